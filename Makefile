@@ -35,7 +35,7 @@ width: setup
 
 tmux-versions: setup $(TMUX_VERSIONS:%=.tools/tmux-%)
 	for version in $(TMUX_VERSIONS); do \
-	  TEST_TMUX=$(abspath .tools)/tmux-$$version/bin/tmux $(PYTEST) tests/tmux tests/lifecycle tests/ui/test_pane.py || exit; \
+	  TEST_TMUX=$(abspath .tools)/tmux-$$version/bin/tmux $(PYTEST) tests/tmux tests/lifecycle tests/runtimes/test_api_pane.py || exit; \
 	done
 
 wheel: setup

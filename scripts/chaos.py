@@ -15,7 +15,7 @@ import psutil
 from tests.box import Box, is_running, until
 from tmuxteam.base.processes import alive
 from tmuxteam.demo.server import call, reply
-from tmuxteam.lifecycle.waiting import is_finished
+from tmuxteam.recovery.finished import is_finished
 
 SLEEP = "sleep 86400"  # for bystanders and strays alike: longer than any run
 TEAMMATES = ["alice", "bob", "carol"]

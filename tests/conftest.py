@@ -4,11 +4,11 @@ import pytest
 from hypothesis import settings
 
 from tests.box import Box
-from tmuxteam.base.specs import Launch
+from tmuxteam.base.specs import TeamConfig
 from tmuxteam.base.terms import LEAD, Runtime, State
-from tmuxteam.lifecycle import founding
-from tmuxteam.lifecycle.stages import environment
+from tmuxteam.launch import create_team
 from tmuxteam.store.roster import Member
+from tmuxteam.supervisor.backends import environment
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -36,8 +36,11 @@ def found(box):
     """Makes a team's files, with this process as its supervisor and no member running."""
 
     def make(name="t", members=(LEAD, "alice", "bob"), **options):
-        team, launch = box.team(name), Launch(str(box.project), str(box.project), has_lead=LEAD in members, **options)
-        founding.found(team, launch, founding.new_run(team, launch))
+        team, launch = (
+            box.team(name),
+            TeamConfig(str(box.project), str(box.project), has_lead=LEAD in members, **options),
+        )
+        create_team.create_team(team, launch, create_team.new_run(team, launch))
         with team.edit_roster() as roster:
             roster.members = [
                 Member(each, str(box.project), Runtime.API, state=State.IDLE, since=time.time()) for each in members

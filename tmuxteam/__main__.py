@@ -9,7 +9,7 @@ def main() -> None:
     gc.set_threshold(100_000)  # a command is over long before a collection would pay
     supervisor = None
     if sys.argv[1:2] == ["spawn"]:
-        from tmuxteam.lifecycle.kickoff import start_supervisor
+        from tmuxteam.launch.start import start_supervisor
 
         supervisor = start_supervisor()  # it loads on another core while the options are read
     from tmuxteam.cli import cli

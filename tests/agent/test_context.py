@@ -55,7 +55,7 @@ def test_a_trusted_projects_mcp_servers_give_tools(api):
 
 
 def test_a_member_loads_neither_the_sdk_nor_mcp(box):
-    probe = "import sys, tmuxteam.agent.loop, tmuxteam.ui.pane\n"
+    probe = "import sys, tmuxteam.agent.loop, tmuxteam.runtimes.api.pane\n"
     probe += "print(*{'anthropic', 'mcp', 'rich', 'yaml'} & set(sys.modules))"
     assert box.run("-c", probe, program=sys.executable).stdout == "\n"
 

@@ -3,7 +3,7 @@ import threading
 
 from tests.box import until
 from tmuxteam.demo.server import call, reply
-from tmuxteam.lifecycle.waiting import is_finished
+from tmuxteam.recovery.finished import is_finished
 
 
 def tools(request):

@@ -8,7 +8,7 @@ import pytest
 
 from tests.box import CLAUDE, is_running, kill, until
 from tmuxteam.demo.server import Refusal, call, reply
-from tmuxteam.lifecycle.waiting import is_finished
+from tmuxteam.recovery.finished import is_finished
 from tmuxteam.team.actor import Actor
 
 interop = pytest.mark.interop

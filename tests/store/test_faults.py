@@ -78,7 +78,7 @@ def test_a_disk_without_flock_is_named(box, monkeypatch):
 def test_our_folders_are_private(box):
     box.programs("alice")
     team = box.team()
-    for folder in (team.folder, team.config.parent, team.board.folder, team.run().address.parent):
+    for folder in (team.folder, team.roster_file.parent, team.board.folder, team.run().address.parent):
         assert stat.S_IMODE(folder.stat().st_mode) == 0o700
 
 

@@ -62,7 +62,7 @@ def test_mail_comes_back_if_its_reader_dies_before_it_is_out(box):
 
 
 def test_a_ring_wakes_a_waiting_reader(found, monkeypatch):
-    monkeypatch.setattr("tmuxteam.store.bells.LOOK_AGAIN_SECONDS", 3600)
+    monkeypatch.setattr("tmuxteam.store.wakeups.LOOK_AGAIN_SECONDS", 3600)
     team = found()
     reader = threading.Thread(target=Actor(team, "bob").await_mail, args=(3600,), daemon=True)
     reader.start()

@@ -1,1 +1,1 @@
-"""The built-in member: its loop, tools, permissions and context."""
+"""The built-in agent: its loop, conversation and prompts."""

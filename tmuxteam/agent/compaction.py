@@ -10,7 +10,7 @@ from tmuxteam.base.text import clip
 from tmuxteam.model.client import TooLong
 from tmuxteam.model.frames import Block, Reply
 from tmuxteam.store.team import Team
-from tmuxteam.team.tools import list_members, list_tasks
+from tmuxteam.team.listings import list_members, list_tasks
 
 # Every call pays for the whole history, so a larger window is not filled unless the user asks.
 WORKING_WINDOW = 200_000

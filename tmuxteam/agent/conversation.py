@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from tmuxteam.agent import compaction, prompts
-from tmuxteam.agent.toolbox import Toolbox
 from tmuxteam.agent.transcript import Begin, Replied, Transcript, Turn, text_block, without_loose_ends
 from tmuxteam.base.specs import Role
 from tmuxteam.base.terms import LEAD
 from tmuxteam.config.context import Context
 from tmuxteam.config.roles import Roles
 from tmuxteam.model.client import ModelClient, ModelError, TooLong
-from tmuxteam.model.frames import Delta, Held, Reply
+from tmuxteam.model.frames import Delta, Paused, Reply
+from tmuxteam.tools.gate import Toolbox
 
 REPLY_TOKENS = 32_000
 MOST_OVERFLOWS = 4
@@ -32,7 +32,7 @@ class Conversation:
     def begin(self, opening: str = "") -> None:
         member = self.team.roster().get(self.name)
         skills = ((name, skill.description) for name, skill in self._toolbox.workspace.skills.items())
-        roles = Roles(Path(self.team.launch.cwd)).by_name.values() if self.name == LEAD else ()
+        roles = Roles(Path(self.team.config.cwd)).by_name.values() if self.name == LEAD else ()
         shared = [
             prompts.duties(self.name),
             prompts.CRAFT,
@@ -51,17 +51,17 @@ class Conversation:
     def is_full(self) -> bool:
         return not self.transcript.server_calls() and compaction.is_full(self.transcript, self._window)
 
-    def compact(self, on_progress: Callable[[Delta | Held], None]) -> None:
+    def compact(self, on_progress: Callable[[Delta | Paused], None]) -> None:
         def ask(messages: list[Turn]) -> Reply:
             self._send(messages, tool_choice={"type": "none"})
-            return self.client.reply(lambda frame: on_progress(frame) if isinstance(frame, Held) else None)
+            return self.client.reply(lambda frame: on_progress(frame) if isinstance(frame, Paused) else None)
 
         self.begin(compaction.condense(self.team, self.transcript, ask, self._overflows))
 
     def send(self) -> None:
         self._send(self.transcript.messages)
 
-    def receive(self, on_progress: Callable[[Delta | Held], None]) -> Replied | None:
+    def receive(self, on_progress: Callable[[Delta | Paused], None]) -> Replied | None:
         """The reply as it is to be kept, or None if the history must shrink first."""
         try:
             reply = self.client.reply(on_progress)

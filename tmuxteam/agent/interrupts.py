@@ -4,9 +4,7 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-
-class Interrupted(BaseException):
-    pass
+from tmuxteam.base.errors import Interrupted
 
 
 class Interrupts:

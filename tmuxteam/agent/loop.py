@@ -4,23 +4,23 @@ from contextlib import suppress
 from pathlib import Path
 
 from tmuxteam.agent.conversation import Conversation
-from tmuxteam.agent.interrupts import Interrupted, Interrupts
+from tmuxteam.agent.interrupts import Interrupts
 from tmuxteam.agent.presence import Presence, View
-from tmuxteam.agent.toolbox import Toolbox
 from tmuxteam.agent.transcript import Ended, Heard, Started, text_block, text_of
-from tmuxteam.base.errors import EXPECTED, TeamError, explain
+from tmuxteam.base.errors import EXPECTED, Interrupted, TeamError, explain
 from tmuxteam.base.terms import LEAD, SYSTEM, State
 from tmuxteam.base.text import clip, one_line
 from tmuxteam.base.wire import SupervisorGone
 from tmuxteam.config.context import Context
 from tmuxteam.model.client import ModelClient
-from tmuxteam.model.frames import Block, Delta, Held
-from tmuxteam.store import bells
+from tmuxteam.model.frames import Block, Delta, Paused
+from tmuxteam.store import wakeups
 from tmuxteam.store.mailbox import Message
 from tmuxteam.store.team import EVENT_CHARACTERS, Team
 from tmuxteam.team import approvals, turns
 from tmuxteam.team.actor import Actor, notify
-from tmuxteam.team.tools import TeamTool
+from tmuxteam.tools.gate import Toolbox
+from tmuxteam.tools.team import TeamTool
 
 RESULT_CHARACTERS = 64_000
 MOST_CUTS = 3
@@ -33,7 +33,7 @@ class Leaving(Exception):
     pass
 
 
-class Agent:
+class AgentLoop:
     def __init__(self, team: Team, name: str, client: ModelClient, view: View) -> None:
         self.team, self.name = team, name
         self.interrupts = Interrupts()
@@ -41,7 +41,7 @@ class Agent:
         self.mailbox = team.mailbox(name)
         member, self.role = team.roster().get(name), team.role(name)
         # A worktree lacks what git ignores, such as CLAUDE.local.md.
-        self.context = Context(Path(team.launch.cwd if member.worktree else member.cwd), team.launch.trusted)
+        self.context = Context(Path(team.config.cwd if member.worktree else member.cwd), team.config.trusted)
         self.toolbox = Toolbox(self.actor, member, self.role, self.context)
         self.client = client
         self.conversation = Conversation(self.toolbox, self.role, self.context, self.client)
@@ -52,24 +52,24 @@ class Agent:
     def run(self) -> None:
         """Returns when the member is asked to stop."""
         self.interrupts.listen()
-        with suppress(Leaving), self.team.bell(self.name, bells.BOARD) as bell:
+        with suppress(Leaving), self.team.listen(self.name, wakeups.BOARD) as listener:
             try:
                 self._recover()
                 while True:
-                    self._step(bell)
+                    self._step(listener)
             except SupervisorGone:
                 self.me.emit("note", f"The supervisor is gone. Go on with `tmuxteam resume --team {self.team.name}`.")
-                self.me.be(State.WAITING, "orphaned")
+                self.me.set_state(State.WAITING, "orphaned")
                 while True:
                     self._heed_stop()
-                    bell.wait()
+                    listener.wait()
 
     def head_start(self) -> None:
         """For the supervisor: send a new member's first request, so that the model thinks while its process loads."""
         if self._wake():
             self._send()
 
-    def _step(self, bell: bells.Bell) -> None:
+    def _step(self, listener: wakeups.Listener) -> None:
         try:
             self._heed_stop()
             if self.transcript.in_turn or self._wake():
@@ -77,7 +77,7 @@ class Agent:
                 self._turn()
                 return
             if self.me.state != State.FAILED:
-                self.me.be(State.IDLE)
+                self.me.set_state(State.IDLE)
         except Interrupted as why:
             self.client.hang_up()
             approvals.withdraw(self.team, self.name)
@@ -91,7 +91,7 @@ class Agent:
             raise
         except EXPECTED as error:
             self._fail(explain(error))
-        if bell.wait(also=self.client.line.socket):
+        if listener.wait(also=self.client.line.socket):
             raise SupervisorGone
 
     def _recover(self) -> None:
@@ -110,7 +110,9 @@ class Agent:
         """Whether there is news. A failed member takes no task until mail has it try again."""
         has_mail = self.mailbox.has_unread()
         may_claim = has_mail or self.me.state != State.FAILED
-        claimed = may_claim and turns.pick_up(self.actor, lambda: self.me.be(State.WORKING), only_assigned=has_mail)
+        claimed = may_claim and turns.pick_up(
+            self.actor, lambda: self.me.set_state(State.WORKING), only_assigned=has_mail
+        )
         if (has_mail or claimed) and not self.transcript.head:
             self.conversation.begin()
         if has_mail or claimed:
@@ -150,7 +152,7 @@ class Agent:
                 self._take_mail()
             self.conversation.send()
         # The bookkeeping waits until the request is on its way.
-        self.me.be(State.WORKING)
+        self.me.set_state(State.WORKING)
         self._mark_mail_read()
         while self.context.warnings:
             self.me.emit("note", self.context.warnings.pop(0))
@@ -172,15 +174,15 @@ class Agent:
 
     def _compact(self) -> None:
         self.me.emit("note", "Compacting the conversation.")
-        self.me.be(State.WORKING)
+        self.me.set_state(State.WORKING)
         with self.interrupts.allowed():
             self.conversation.compact(self._progress)
 
-    def _progress(self, frame: Delta | Held) -> None:
+    def _progress(self, frame: Delta | Paused) -> None:
         if isinstance(frame, Delta):
             self.me.view.stream(frame.text)
         else:
-            self.me.be(State.WAITING if frame.reason else State.WORKING, frame.reason)
+            self.me.set_state(State.WAITING if frame.reason else State.WORKING, frame.reason)
 
     def _take_mail(self) -> None:
         mail, cursor = turns.next_mail(self.mailbox, self.transcript.mail_cursor)
@@ -226,9 +228,9 @@ class Agent:
         if call["name"] not in turns.TALK:
             self.me.hops = 0
             self.me.log()
-        self.me.be(State.WORKING)
+        self.me.set_state(State.WORKING)
         with self.interrupts.allowed():
-            tool, call = self.toolbox.admit(tool, call)
+            tool, call = self.toolbox.authorize(tool, call)
         self.transcript.add(Started(call["id"]))
         with self.interrupts.allowed():
             return self.toolbox.run(tool, call)

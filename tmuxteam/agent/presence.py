@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from tmuxteam.base.terms import LEAD, State
-from tmuxteam.store import bells
+from tmuxteam.store import wakeups
 from tmuxteam.store.events import Event, Kind
 from tmuxteam.store.team import Team
 
@@ -44,7 +44,7 @@ class Presence:
             self._team.record(*self._unlogged)
             self._unlogged = []
 
-    def be(self, state: State, detail: str = "") -> None:
+    def set_state(self, state: State, detail: str = "") -> None:
         if state != State.WORKING:
             self.log()
         if (state, detail, self.hops) != (self.state, self.detail, self._recorded_hops):
@@ -52,7 +52,7 @@ class Presence:
             self._recorded_hops = self.hops
             self.assume(state, detail)
             if self._name == LEAD and state == State.IDLE:
-                self._team.ring(bells.BOARD)  # its new tasks are no longer held
+                self._team.wake(wakeups.BOARD)  # its new tasks are no longer held
 
     def assume(self, state: State, detail: str) -> None:
         self.state, self.detail = state, detail

@@ -77,7 +77,7 @@ def situation(team: Team, member: Member, role: Role) -> str:
         f"Your name is {member.name}. Your working folder is {member.cwd}.",
         f"It is your own git worktree, on the branch {member.worktree.branch}." if member.worktree else "",
         f"Also on the team: {', '.join(others)}." if others else "",
-        "" if team.launch.has_lead else f"The user leads, and gets the mail for {LEAD}.",
+        "" if team.config.has_lead else f"The user leads, and gets the mail for {LEAD}.",
     ]
     return "\n\n".join(filter(None, [" ".join(filter(None, parts)), role.body]))
 

@@ -11,6 +11,10 @@ class Damaged(TeamError):
     """A stored file cannot be read."""
 
 
+class Interrupted(BaseException):
+    """The user or a hook has ended a member's turn."""
+
+
 # What the outside world can do to any operation. Anything else is a bug and keeps its traceback.
 EXPECTED = (TeamError, OSError, UnicodeError)
 

@@ -98,7 +98,7 @@ def _look(process: psutil.Process) -> Seen | None:
     return None
 
 
-class Census:
+class ProcessTable:
     """This user's processes at one moment."""
 
     def __init__(self) -> None:
@@ -141,13 +141,13 @@ class Census:
 
 def end_family(heads: Iterable[Proc | None], marks: range = range(0)) -> None:
     """TERM, then KILL, until a fresh look finds nothing: a process may fork while it is being ended."""
-    family = Census().family(heads, marks)
+    family = ProcessTable().family(heads, marks)
     for proc in family:
         send_signal(proc, signal.SIGTERM)
         send_signal(proc, signal.SIGCONT)
     wait_for(lambda: not any(map(alive, family)), TERM_SECONDS)
     deadline = time.monotonic() + KILL_SECONDS
-    while family and (family := Census().family(family, marks)):
+    while family and (family := ProcessTable().family(family, marks)):
         if time.monotonic() > deadline:
             raise TeamError(f"These processes outlive SIGKILL: {', '.join(str(proc.pid) for proc in family)}.")
         for proc in family:

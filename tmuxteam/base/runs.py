@@ -13,7 +13,7 @@ RUN_VARIABLE = "TMUXTEAM_RUN"
 # Linux has ignored RLIMIT_LOCKS since 2.4, but hands it down through fork, exec, setsid and `env -i`.
 MARK_LIMIT = 10
 MARK_PREFIX = 0x7E
-SEATS = 1 << 16
+SLOTS = 1 << 16
 
 
 class Proc(msgspec.Struct, frozen=True):
@@ -31,7 +31,7 @@ class Run(Record):
     supervisor: Proc
     folder: str  # holds its socket and doorbells
     socket: str | None = None  # of its tmux server
-    seat: int = 0  # in a member's environment, that member's number
+    slot: int = msgspec.field(default=0, name="seat")  # in a member's environment, that member's number
 
     @property
     def address(self) -> Path:
@@ -39,7 +39,7 @@ class Run(Record):
 
     @property
     def mark(self) -> int:
-        return self.token * SEATS + self.seat
+        return self.token * SLOTS + self.slot
 
     def encode(self) -> str:
         return msgspec.json.encode(self).decode()
@@ -63,7 +63,7 @@ def own_mark() -> int | None:
 
 
 def as_mark(limit: int) -> int | None:
-    return limit if limit // SEATS >> 40 == MARK_PREFIX else None
+    return limit if limit // SLOTS >> 40 == MARK_PREFIX else None
 
 
 def this_host() -> str:

@@ -46,7 +46,7 @@ class Role(Record):
     has_hooks: bool = False
 
 
-class Wish(Record):
+class MemberSpec(Record):
     """A member as someone asked for it. What is left open comes from its role, then from the team."""
 
     name: str
@@ -69,7 +69,7 @@ class PlannedTask(Struct):
     owner: str | None = None
 
 
-class Launch(Record):
+class TeamConfig(Record):
     """A team's options."""
 
     project: str

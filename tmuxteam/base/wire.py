@@ -9,7 +9,7 @@ from typing import Any, Self
 import msgspec
 
 from tmuxteam.base.errors import TeamError
-from tmuxteam.base.specs import Wish
+from tmuxteam.base.specs import MemberSpec
 
 
 class Frame(msgspec.Struct, tag=True):
@@ -31,7 +31,7 @@ class Model(Frame):
 
 
 class Add(Frame):
-    wish: Wish
+    wish: MemberSpec
     by: str
     wait: bool = True
     may_widen: bool = False  # a person, not a model, chose its permission mode
@@ -98,7 +98,7 @@ class SupervisorGone(TeamError):
         super().__init__("The team's supervisor is not running. `tmuxteam resume` starts it again.")
 
 
-class Line:
+class Connection:
     def __init__(self, connection: socket.socket) -> None:
         self.socket = connection
         self._reader = connection.makefile("rb")

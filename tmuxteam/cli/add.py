@@ -35,20 +35,20 @@ def command(
     from pathlib import Path
 
     from tmuxteam.base.runs import own_mark
-    from tmuxteam.base.specs import Wish
+    from tmuxteam.base.specs import MemberSpec
     from tmuxteam.base.terms import MODE_NAMES, USER, Runtime
     from tmuxteam.cli import lookup, output
     from tmuxteam.cli.status import describe_member
     from tmuxteam.config.settings import load_settings
 
     actor = lookup.find_actor(team_name, as_name)
-    launch = actor.team.launch
+    launch = actor.team.config
     if command and (lead := actor.team.roster().find(actor.name)) and not lead.command:
         lookup.must_be_a_person("add a program, which no permission mode binds", as_name)
     if permission_mode:
         output.note(*load_settings(Path(launch.cwd), launch.trusted).check_mode(permission_mode, "this teammate"))
     name, role = options.name_and_role(teammate)
-    wish = Wish(name, role, options.read_text(prompt), Runtime(runtime) if runtime else None, command)
+    wish = MemberSpec(name, role, options.read_text(prompt), Runtime(runtime) if runtime else None, command)
     wish.model, wish.mode, wish.plan, wish.worktree = (
         model or teammate_model,
         MODE_NAMES.get(permission_mode or ""),

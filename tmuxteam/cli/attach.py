@@ -30,7 +30,7 @@ def command(name: str | None, team_name: str | None, teammate_mode: str | None, 
 
     team_name, name = lookup.team_or_member(team_name, name)
     team = lookup.find_any(team_name)
-    usual = team.launch.display if isinstance(team, Team) else load_settings().display
+    usual = team.config.display if isinstance(team, Team) else load_settings().display
     show(team, name, Display(teammate_mode or usual or Display.TMUX), no_cc)
 
 
@@ -39,7 +39,7 @@ def show(team: "Team | ClaudeTeam", name: str | None, display: Display, no_cc: b
     from tmuxteam.store.team import Team
     from tmuxteam.tmux.attach import client_environment
 
-    if isinstance(team, Team) and (display == Display.IN_PROCESS or not team.launch.socket):
+    if isinstance(team, Team) and (display == Display.IN_PROCESS or not team.config.socket):
         from tmuxteam.cli.watch import watch
 
         watch(team, owns_team)
@@ -51,10 +51,10 @@ def client_command(team: "Team | ClaudeTeam", name: str | None, display: Display
     """The tmux client to run, or None if this terminal's own client has been switched to the team."""
     import shlex
 
-    from tmuxteam.lifecycle.whereabouts import locate
+    from tmuxteam.recovery.find_pane import find_pane
     from tmuxteam.tmux import attach
 
-    tmux, pane = locate(team, name)
+    tmux, pane = find_pane(team, name)
     target = pane.id if name else pane.session
     control_mode = attach.wants_control_mode(display, no_cc)
     argv = attach.attach_command(tmux, target, control_mode)

@@ -6,7 +6,7 @@ import click
 from tmuxteam.cli import options, output
 
 if TYPE_CHECKING:
-    from tmuxteam.lifecycle.orphans import Finding
+    from tmuxteam.recovery.orphans import Finding
 
 
 @click.command("cleanup")
@@ -80,9 +80,9 @@ def _find(named: list[str], purge: bool, socket: str) -> "list[Finding]":
     from tmuxteam.base.errors import TeamError
     from tmuxteam.cli.lookup import find_any
     from tmuxteam.config.settings import load_settings
-    from tmuxteam.lifecycle import orphans
-    from tmuxteam.lifecycle.claude_orphans import claude_orphans
-    from tmuxteam.lifecycle.survey import Survey
+    from tmuxteam.recovery import orphans
+    from tmuxteam.recovery.claude_orphans import claude_orphans
+    from tmuxteam.recovery.scan import SystemScan
     from tmuxteam.store.team import Team
 
     try:
@@ -90,10 +90,10 @@ def _find(named: list[str], purge: bool, socket: str) -> "list[Finding]":
     except TeamError as error:
         keep_days = float("inf")
         output.note(f"No history is expired, since cleanupPeriodDays cannot be read: {error}")
-    survey = Survey(socket)
+    scan = SystemScan(socket)
     findings = [
-        *orphans.dead_runs(survey),
-        *claude_orphans(survey),
+        *orphans.dead_runs(scan),
+        *claude_orphans(scan),
         *orphans.debris(),
         *orphans.old_history(keep_days, named if purge else []),
     ]

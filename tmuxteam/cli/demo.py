@@ -25,11 +25,11 @@ def command(teammate_mode: str | None, no_cc: bool, socket_name: str | None, soc
     from tmuxteam.cli.waiting import end_on_signals
     from tmuxteam.demo.script import GOAL, TEST_COMMAND
     from tmuxteam.demo.setting import demo_setting, run_tests
-    from tmuxteam.lifecycle.kickoff import start_supervisor
-    from tmuxteam.lifecycle.planning import Flags, Planner
-    from tmuxteam.lifecycle.stages import environment
-    from tmuxteam.lifecycle.teardown import stop_team
+    from tmuxteam.launch.plan import Flags, Planner
+    from tmuxteam.launch.start import start_supervisor
+    from tmuxteam.recovery.teardown import stop_team
     from tmuxteam.store.team import Team
+    from tmuxteam.supervisor.backends import environment
     from tmuxteam.tmux.attach import client_environment, on_terminal
 
     end_on_signals()
@@ -47,9 +47,9 @@ def command(teammate_mode: str | None, no_cc: bool, socket_name: str | None, soc
         terminal.check(order)
         terminal.start(order, supervisor)
         try:
-            if not terminal.attaches or not order.launch.socket:
+            if not terminal.attaches or not order.config.socket:
                 terminal.follow(team)
-            elif client := client_command(team, None, order.launch.display, no_cc):
+            elif client := client_command(team, None, order.config.display, no_cc):
                 subprocess.run(client, env=client_environment())
             elif run := team.run():  # this terminal's client has switched to the team
                 await_exit(run.supervisor)

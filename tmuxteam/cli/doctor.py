@@ -19,10 +19,10 @@ def command(team_name: str | None, as_json: bool) -> None:
     """
     from tmuxteam.base.errors import EXPECTED, explain
     from tmuxteam.cli.lookup import find_team
-    from tmuxteam.lifecycle.checkup import CHECKS, Advice
+    from tmuxteam.launch.doctor import CHECKS, Advice
 
     if team_name:
-        os.chdir(find_team(team_name).launch.cwd)
+        os.chdir(find_team(team_name).config.cwd)
     rows = []
     for check in CHECKS:
         try:

@@ -10,12 +10,12 @@ import click
 from tmuxteam.base.errors import TeamError
 from tmuxteam.base.terms import Display
 from tmuxteam.base.text import printable
-from tmuxteam.base.wire import Line, SupervisorGone
+from tmuxteam.base.wire import Connection, SupervisorGone
 from tmuxteam.cli import output
 from tmuxteam.cli.status import describe_team
 from tmuxteam.config import trust
-from tmuxteam.lifecycle.order import Order
-from tmuxteam.lifecycle.planning import AskTrust
+from tmuxteam.launch.plan import AskTrust
+from tmuxteam.launch.request import StartRequest
 from tmuxteam.store.team import Team
 from tmuxteam.tmux import attach
 from tmuxteam.tmux.server import Tmux, preload
@@ -51,9 +51,9 @@ class Terminal:
         self.attaches = self._may_attach and attach.on_terminal()
         self.unattended = wait and not sys.stdin.isatty()
 
-    def check(self, order: Order) -> str:
+    def check(self, order: StartRequest) -> str:
         """Refuse a display that cannot work before anything starts, and return the one chosen."""
-        launch = order.launch
+        launch = order.config
         if launch.display == Display.ITERM2 and self._may_attach and not self.attaches:
             raise TeamError("--teammate-mode iterm2 needs a terminal to attach to. Add --detach, and attach later.")
         if not launch.socket:
@@ -62,12 +62,12 @@ class Terminal:
             attach.check_control_mode(Tmux(launch.socket))
         return f"tmux{' -CC for iTerm2' if control_mode else ''}, on {launch.socket}"
 
-    def start(self, order: Order, supervisor: socket.socket) -> None:
-        order.size, order.hurry = attach.window_size() if order.launch.socket else order.size, self.attaches
-        with closing(Line(supervisor)) as line:
+    def start(self, order: StartRequest, supervisor: socket.socket) -> None:
+        order.size, order.hurry = attach.window_size() if order.config.socket else order.size, self.attaches
+        with closing(Connection(supervisor)) as line:
             try:
                 line.send(order)
-                if self.attaches and order.launch.socket:
+                if self.attaches and order.config.socket:
                     preload()
                 output.note(*line.answer().notes)
             except SupervisorGone:
@@ -83,12 +83,12 @@ class Terminal:
         elif self.attaches and not team.ended:
             from tmuxteam.cli.attach import show
 
-            show(team, None, team.launch.display, self.no_cc, owns_team=True)
+            show(team, None, team.config.display, self.no_cc, owns_team=True)
         elif self.as_json:
             output.print_json(describe_team(team))
         else:
             output.say(team.name)
-            verb = "attach" if team.launch.socket else "watch"
+            verb = "attach" if team.config.socket else "watch"
             output.note(
                 f"See it with `tmuxteam {verb} --team {team.name}`, end it with `tmuxteam stop --team {team.name}`."
             )

@@ -20,13 +20,13 @@ def command(name: str | None, follow: bool, team_name: str | None, as_json: bool
     import msgspec
 
     from tmuxteam.cli import lookup
-    from tmuxteam.store import bells
-    from tmuxteam.ui.log import log_line
+    from tmuxteam.render.plain import log_line
+    from tmuxteam.store import wakeups
 
     team_name, name = lookup.team_or_member(team_name, name)
     team = lookup.find_team(team_name, ended_too=True)
     who, offset = name and team.roster().get(name).name, 0
-    with team.bell(*([bells.EVENTS] if follow else [])) as bell:
+    with team.listen(*([wakeups.EVENTS] if follow else [])) as listener:
         while True:
             last_round = not follow or team.ended
             entries = team.events.read(offset)
@@ -36,4 +36,4 @@ def command(name: str | None, follow: bool, team_name: str | None, as_json: bool
                 click.echo(lines, nl=False)
             if last_round:
                 return
-            bell.wait()
+            listener.wait()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from tmuxteam.base import paths
 from tmuxteam.base.errors import TeamError, nearest
-from tmuxteam.base.runs import SEATS, own_mark
+from tmuxteam.base.runs import SLOTS, own_mark
 from tmuxteam.base.terms import USER, TeamState
 from tmuxteam.store.team import Team, names_in
 from tmuxteam.team.actor import Actor, address
@@ -26,7 +26,7 @@ def find_any(name: str | None, ended_too: bool = False) -> "Team | ClaudeTeam":
     project = str(paths.project_of(paths.working_folder()))
     live = [team for team in Team.all("teams") if not team.ended and _project(team) in (project, None)]
     if len(live) > 1:
-        from tmuxteam.lifecycle.health import judge
+        from tmuxteam.recovery.health import judge
 
         live = [team for team in live if judge(team)[0] == TeamState.RUNNING] or live
     if len(live) == 1:
@@ -44,7 +44,7 @@ def find_any(name: str | None, ended_too: bool = False) -> "Team | ClaudeTeam":
 
 def _project(team: Team) -> str | None:
     with suppress(TeamError):
-        return team.launch.project
+        return team.config.project
     return None
 
 
@@ -99,8 +99,8 @@ def act(team: Team, as_name: str | None) -> Actor:
         return Actor(team, USER)
     roster = team.roster()
     name = address(team, roster, name)
-    if mark and roster.run and mark // SEATS == roster.run.token:
-        me = next((member.name for member in roster.members if member.seat == mark % SEATS), name)
+    if mark and roster.run and mark // SLOTS == roster.run.token:
+        me = next((member.name for member in roster.members if member.slot == mark % SLOTS), name)
         if as_name and me != name:
             raise TeamError(f"This runs inside the member {me}, which cannot act as {name}.")
         name = me

@@ -18,7 +18,7 @@ def command(team_name: str | None, as_json: bool) -> None:
     from tmuxteam.base.errors import TeamError
     from tmuxteam.base.terms import TeamState
     from tmuxteam.base.text import one_line
-    from tmuxteam.lifecycle.health import judge
+    from tmuxteam.recovery.health import judge
     from tmuxteam.store.claude_teams import ClaudeTeam
     from tmuxteam.store.team import Team
 
@@ -26,7 +26,7 @@ def command(team_name: str | None, as_json: bool) -> None:
     for team in Team.all():
         rows.append({"name": team.name, "state": judge(team)[0], "kind": "tmuxteam", "project": "", "goal": ""})
         with suppress(TeamError):
-            rows[-1] |= {"project": team.launch.project, "goal": one_line(team.launch.goal, 50)}
+            rows[-1] |= {"project": team.config.project, "goal": one_line(team.config.goal, 50)}
     for theirs in ClaudeTeam.all():
         rows.append({"name": theirs.name, "state": theirs.judge()[0], "kind": "claude-code", "project": "", "goal": ""})
     rows = sorted(

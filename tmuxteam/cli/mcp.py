@@ -27,7 +27,7 @@ def command(team_name: str | None, as_name: str | None) -> None:
     from tmuxteam.base.errors import TeamError
     from tmuxteam.base.runs import own_mark
     from tmuxteam.base.terms import USER, Runtime
-    from tmuxteam.base.wire import Hooked, Line
+    from tmuxteam.base.wire import Connection, Hooked
     from tmuxteam.cli import lookup
     from tmuxteam.mcp.server import Face
 
@@ -47,7 +47,7 @@ def command(team_name: str | None, as_name: str | None) -> None:
         if member and run and member.runtime == Runtime.CLAUDE and own_mark():
 
             def on_listed() -> None:
-                with suppress(TeamError), closing(Line.to(run.address)) as line:
+                with suppress(TeamError), closing(Connection.to(run.address)) as line:
                     line.send(Hooked(member.name, "tools"))
 
     asyncio.run(Face(name, find_actor, on_listed).serve())
@@ -55,8 +55,8 @@ def command(team_name: str | None, as_name: str | None) -> None:
 
 def _start_team(name: str | None) -> tuple[str, list[str]]:
     from tmuxteam.cli.launching import Terminal
-    from tmuxteam.lifecycle.kickoff import start_supervisor
-    from tmuxteam.lifecycle.planning import Flags, Planner
+    from tmuxteam.launch.plan import Flags, Planner
+    from tmuxteam.launch.start import start_supervisor
 
     order = (planner := Planner(Flags(name, no_lead=True), lambda *_: False)).new_team()
     Terminal(detach=True, wait=False, no_cc=False, as_json=False).start(order, start_supervisor())

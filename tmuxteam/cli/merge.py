@@ -18,7 +18,7 @@ def command(names: tuple[str, ...], team_name: str | None, as_json: bool) -> Non
       tmuxteam merge alice
     """
     from tmuxteam.cli.lookup import find_team
-    from tmuxteam.lifecycle.worktrees import merge
+    from tmuxteam.team.worktrees import merge
 
     landed = merge(find_team(team_name, ended_too=True), list(names))
     if as_json:

@@ -26,7 +26,7 @@ def command(name: str, mode: str, team_name: str | None, as_name: str | None) ->
 
     lookup.must_be_a_person("change a permission mode", as_name)
     team = lookup.find_team(team_name)
-    notes = load_settings(Path(team.launch.cwd), team.launch.trusted).check_mode(mode, name)
+    notes = load_settings(Path(team.config.cwd), team.config.trusted).check_mode(mode, name)
     with team.edit_member(name) as member:
         if member.runtime != Runtime.API:
             hint = " Press Shift+Tab in its pane." if member.runtime == Runtime.CLAUDE else ""

@@ -35,9 +35,9 @@ def command(
     from tmuxteam.base.wire import Revive
     from tmuxteam.cli import lookup, output
     from tmuxteam.cli.launching import Terminal, trust_asker
-    from tmuxteam.lifecycle.health import judge
-    from tmuxteam.lifecycle.kickoff import start_supervisor
-    from tmuxteam.lifecycle.planning import Flags, Planner
+    from tmuxteam.launch.plan import Flags, Planner
+    from tmuxteam.launch.start import start_supervisor
+    from tmuxteam.recovery.health import judge
     from tmuxteam.team.actor import ask_supervisor
 
     lookup.must_be_a_person("resume")
@@ -56,7 +56,7 @@ def command(
     order = planner.old_team(team, [name] if name else [], from_scratch=not supervised)
     output.note(f"Team {team.name}: {terminal.check(order)}", *planner.notes)
     if supervised:
-        team.save_launch(order.launch)
+        team.save_config(order.config)
         output.note(*ask_supervisor(team, Revive(order.resume or [], order.env)).notes)
     else:
         terminal.start(order, start_supervisor())

@@ -20,7 +20,7 @@ def command(team_name: str | None, as_json: bool) -> None:
     from tmuxteam.cli.lookup import find_team
     from tmuxteam.config.roles import Roles
 
-    found = Roles(Path(find_team(team_name).launch.cwd) if team_name else working_folder())
+    found = Roles(Path(find_team(team_name).config.cwd) if team_name else working_folder())
     roles = sorted(found.by_name.values(), key=lambda role: role.name)
     output.note(*found.warnings)
     if as_json:

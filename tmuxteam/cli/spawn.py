@@ -6,7 +6,7 @@ import click
 from tmuxteam.cli import options
 
 if TYPE_CHECKING:
-    from tmuxteam.lifecycle.order import Order
+    from tmuxteam.launch.request import StartRequest
 
 
 @click.command("spawn")
@@ -58,12 +58,12 @@ def command(
         return _print_preset(given["file"])
     from tmuxteam.base.errors import TeamError
     from tmuxteam.base.runs import RUN_VARIABLE
-    from tmuxteam.base.specs import Wish
+    from tmuxteam.base.specs import MemberSpec
     from tmuxteam.cli import output
     from tmuxteam.cli.launching import Terminal, trust_asker
-    from tmuxteam.lifecycle.hiring import describe
-    from tmuxteam.lifecycle.kickoff import start_supervisor
-    from tmuxteam.lifecycle.planning import Flags, Planner
+    from tmuxteam.launch.plan import Flags, Planner
+    from tmuxteam.launch.resolve import describe
+    from tmuxteam.launch.start import start_supervisor
     from tmuxteam.store.team import Team
 
     if not dry_run and RUN_VARIABLE in os.environ:
@@ -71,11 +71,11 @@ def command(
     terminal = Terminal(detach or dry_run, wait and not dry_run, no_cc, as_json)
     given["goal"] = given["goal"] and options.read_text(given["goal"])
     flags = Flags(
-        wishes=[Wish(*options.name_and_role(each)) for each in teammates], unattended=terminal.unattended, **given
+        wishes=[MemberSpec(*options.name_and_role(each)) for each in teammates], unattended=terminal.unattended, **given
     )
     planner = Planner(flags, trust_asker(trust))
     order = planner.new_team()
-    if wait and order.launch.has_lead and not (order.hires[0].brief or order.hires[0].member.command):
+    if wait and order.config.has_lead and not (order.hires[0].brief or order.hires[0].member.command):
         raise click.UsageError("--wait needs a GOAL for the lead to answer.")
     display = terminal.check(order)
     summary = [f"Team {order.team}: {display}", *(f"  {describe(hire.member)}" for hire in order.hires)]
@@ -87,21 +87,21 @@ def command(
     return terminal.follow(Team(order.team))
 
 
-def _print_plan(order: "Order", summary: list[str], as_json: bool) -> None:
+def _print_plan(order: "StartRequest", summary: list[str], as_json: bool) -> None:
     from tmuxteam.cli import output
 
     if as_json:
         members = [hire.member for hire in order.hires]
-        return output.print_json({"name": order.team, "launch": order.launch, "members": members, "tasks": order.tasks})
-    policy = order.launch.policy
-    summary += [f"Goal: {order.launch.goal}"] if order.launch.goal else []
+        return output.print_json({"name": order.team, "launch": order.config, "members": members, "tasks": order.tasks})
+    policy = order.config.policy
+    summary += [f"Goal: {order.config.goal}"] if order.config.goal else []
     summary += [f"Worktree: {hire.member.name}" for hire in order.hires if hire.apart]
     for task in order.tasks:
         extras = [f"for {task.owner}" if task.owner else "", f"after {', '.join(task.after)}" if task.after else ""]
         summary.append(", ".join(filter(None, [f"Task {task.name}: {task.subject}", *extras])))
     summary += [f"{kind.title()}: {rule}" for kind in ("allow", "ask", "deny") for rule in getattr(policy, kind)]
     summary += [f"Hook {hook.event}: {hook.command}" for hook in policy.hooks]
-    summary += [f"Budget: ${order.launch.budget:g}"] if order.launch.budget else []
+    summary += [f"Budget: ${order.config.budget:g}"] if order.config.budget else []
     return output.say("\n".join(summary))
 
 

@@ -87,7 +87,7 @@ def describe_member(member: "Member", ledger: "Ledger") -> dict[str, Any]:
 
 
 def describe_team(team: "Team") -> dict[str, Any]:
-    from tmuxteam.lifecycle.health import current_members, judge
+    from tmuxteam.recovery.health import current_members, judge
     from tmuxteam.team.actor import Actor
     from tmuxteam.team.tasks import Tasks
 
@@ -96,10 +96,10 @@ def describe_team(team: "Team") -> dict[str, Any]:
         "name": team.name,
         "state": state,
         "evidence": evidence,
-        "goal": team.launch.goal,
-        "budget": team.launch.budget,
+        "goal": team.config.goal,
+        "budget": team.config.budget,
         "supervisor_pid": run.supervisor.pid if run else None,
-        "tmux": {"socket": team.launch.socket, "session": team.roster().session},
+        "tmux": {"socket": team.config.socket, "session": team.roster().session},
         "members": [
             describe_member(member, ledger)
             | {"tasks": [task.id for task in Tasks(Actor(team, member.name)).in_progress()]}
@@ -114,10 +114,10 @@ def describe_team(team: "Team") -> dict[str, Any]:
 
 def _describe_claude_team(team: "ClaudeTeam") -> dict[str, Any]:
     from tmuxteam.base.terms import LEAD, State, TeamState
-    from tmuxteam.lifecycle.claude_orphans import teammate_panes
-    from tmuxteam.lifecycle.survey import Survey
+    from tmuxteam.recovery.claude_orphans import teammate_panes
+    from tmuxteam.recovery.scan import SystemScan
 
-    (state, evidence), config, spots = team.judge(), team.config(), teammate_panes(Survey(), team)
+    (state, evidence), config, spots = team.judge(), team.config(), teammate_panes(SystemScan(), team)
     members = []
     for member in config.members:
         pane = spots[member.name][1] if member.name in spots else None

@@ -20,9 +20,9 @@ def command(name: str | None, team_name: str | None, as_name: str | None, as_jso
     from tmuxteam.base.errors import Damaged, TeamError
     from tmuxteam.base.terms import LEAD, TeamState
     from tmuxteam.cli import lookup
-    from tmuxteam.lifecycle import worktrees
-    from tmuxteam.lifecycle.health import judge_run
-    from tmuxteam.lifecycle.teardown import stop_team
+    from tmuxteam.recovery.health import judge_run
+    from tmuxteam.recovery.teardown import stop_team
+    from tmuxteam.team import worktrees
 
     team_name, name = lookup.team_or_member(team_name, name)
     team = lookup.find_team(team_name)

@@ -43,7 +43,8 @@ def _on_one_task(operation: "Callable[..., Task]") -> Callable[..., None]:
     @wraps(operation)
     def run(team_name: str | None, as_name: str | None, as_json: bool, **given: Any) -> None:
         from tmuxteam.cli.lookup import find_actor
-        from tmuxteam.team.tasks import Tasks, task_line
+        from tmuxteam.team.listings import task_line
+        from tmuxteam.team.tasks import Tasks
 
         tasks = Tasks(find_actor(team_name, as_name))
         task = operation(tasks, **given)

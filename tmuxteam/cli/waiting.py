@@ -9,14 +9,13 @@ from tmuxteam.base.terms import LEAD, USER, State
 from tmuxteam.base.text import one_line
 from tmuxteam.cli import output
 from tmuxteam.cli.status import describe_team
-from tmuxteam.lifecycle import worktrees
-from tmuxteam.lifecycle.teardown import stop_team
-from tmuxteam.lifecycle.waiting import is_finished
-from tmuxteam.store import bells
+from tmuxteam.recovery.finished import is_finished
+from tmuxteam.recovery.teardown import stop_team
+from tmuxteam.store import wakeups
 from tmuxteam.store.board import Status
 from tmuxteam.store.events import Event
 from tmuxteam.store.team import Team
-from tmuxteam.team import approvals
+from tmuxteam.team import approvals, worktrees
 from tmuxteam.team.actor import Actor
 
 
@@ -31,13 +30,13 @@ def wait_and_end(team: Team, as_json: bool) -> None:
     try:
         answer = _follow(team)
         lost = [member.name for member in team.roster().members if member.state in (State.FAILED, State.DEAD)]
-        cut_short = team.ended and not (team.launch.has_lead and team.roster().get(LEAD).command)
+        cut_short = team.ended and not (team.config.has_lead and team.roster().get(LEAD).command)
     finally:
         stop_team(team)
     output.note(*worktrees.kept(team))
     if unfinished := [f"#{task.id}" for task in team.board.all() if task.status != Status.COMPLETED]:
         output.note(f"Not completed: task {', '.join(unfinished[:20])}{' and more' if unfinished[20:] else ''}.")
-    unread = [] if team.launch.has_lead else list(team.mailbox(USER).unread())
+    unread = [] if team.config.has_lead else list(team.mailbox(USER).unread())
     answer = answer or "\n\n".join(f"{message.sender}: {message.text}" for message, _ in unread)
     if as_json:
         output.print_json(describe_team(team) | {"answer": answer})
@@ -47,7 +46,7 @@ def wait_and_end(team: Team, as_json: bool) -> None:
         team.mailbox(USER).mark_read(unread[-1][1])
     if cut_short:
         raise TeamError(f"Team {team.name} was stopped before it had finished.")
-    if lost and not team.launch.has_lead:  # a lead would have been told, and has answered knowing it
+    if lost and not team.config.has_lead:  # a lead would have been told, and has answered knowing it
         raise TeamError(f"{', '.join(lost)} failed or died.")
 
 
@@ -56,7 +55,7 @@ def _follow(team: Team) -> str:
     answer, offset, asked = "", 0, ""
     since = min((member.since for member in team.roster().members), default=0) - 1
     user = Actor(team, USER)
-    with team.bell(bells.EVENTS) as bell:
+    with team.listen(wakeups.EVENTS) as listener:
         while True:
             finished = is_finished(team)
             for event, offset in team.events.read(offset):  # noqa: B007, B020
@@ -65,12 +64,12 @@ def _follow(team: Team) -> str:
                     output.note(line)
             if finished:
                 return answer
-            requests = [] if team.launch.unattended else team.requests.read().open
+            requests = [] if team.config.unattended else team.requests.read().open
             request = next((each for each in requests if not each.for_lead), None)
             if request and request.id != asked:
                 asked = request.id
                 output.note(f"{request.sender} asks: {request.title}\n{request.body}\n{approvals.choices(request)}")
-            if bell.wait(1, also=sys.stdin if request else None) and request:
+            if listener.wait(1, also=sys.stdin if request else None) and request:
                 typed = sys.stdin.readline()
                 with suppress(TeamError):  # it was answered elsewhere
                     if not approvals.answer_typed(user, request, typed or "n"):

@@ -27,7 +27,7 @@ def watch(team: "Team", owns_team: bool = False) -> None:
     from tmuxteam.base.errors import TeamError
     from tmuxteam.cli import lookup, output
     from tmuxteam.cli.waiting import end_on_signals
-    from tmuxteam.lifecycle.teardown import stop_team
+    from tmuxteam.recovery.teardown import stop_team
     from tmuxteam.tmux.attach import on_terminal
 
     if not on_terminal():

@@ -19,7 +19,7 @@ IMPORT_DEPTH = 4
 MEMORY_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 
 
-class Skill(NamedTuple):
+class SkillFile(NamedTuple):
     description: str
     path: Path
     body: str
@@ -62,8 +62,8 @@ class Context:
             return False
         return True
 
-    def skills(self) -> dict[str, Skill]:
-        found: dict[str, Skill] = {}
+    def skills(self) -> dict[str, SkillFile]:
+        found: dict[str, SkillFile] = {}
         for folder in claude_folders(self.cwd):
             for path in sorted(folder.glob("skills/*/SKILL.md")):
                 if not self._may_read(path.resolve(), path):
@@ -74,7 +74,7 @@ class Context:
                     self.warnings.append(f"Skill not loaded: {explain(error)}")
                     continue
                 if fields.get("disablemodelinvocation") != "true":
-                    skill = Skill(str(fields.get("description", "")), path, body)
+                    skill = SkillFile(str(fields.get("description", "")), path, body)
                     found.setdefault(str(fields.get("name") or path.parent.name), skill)
         return found
 

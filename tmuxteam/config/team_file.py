@@ -11,7 +11,7 @@ from msgspec.structs import asdict
 
 from tmuxteam.base import paths
 from tmuxteam.base.errors import TeamError, nearest
-from tmuxteam.base.specs import Hook, PlannedTask, Policy, Wish
+from tmuxteam.base.specs import Hook, MemberSpec, PlannedTask, Policy
 from tmuxteam.base.terms import MODE_NAMES, Mode, Runtime, check_name
 from tmuxteam.config.places import Source
 from tmuxteam.config.settings import HOOK_EVENTS, choose, read_rules
@@ -63,7 +63,7 @@ class _File(Options):
 
 class TeamFile(Struct):
     options: Options = field(default_factory=Options)
-    wishes: list[Wish] = []
+    wishes: list[MemberSpec] = []
     tasks: list[PlannedTask] = []  # each after those that it depends on
     policy: Policy = field(default_factory=Policy)
     powers: list[str] = []  # what it would do that needs the user's trust
@@ -115,8 +115,8 @@ def _row(table: str, index: int) -> list[str]:
     return [f"[[{table}]]"] * (index + 1)
 
 
-def _wishes(source: Source, file: _File) -> list[Wish]:
-    wishes: dict[str, Wish] = {}
+def _wishes(source: Source, file: _File) -> list[MemberSpec]:
+    wishes: dict[str, MemberSpec] = {}
     for index, data in enumerate(file.members):
         member = _table(source, data, _Member, *_row("members", index))
         try:
@@ -128,7 +128,7 @@ def _wishes(source: Source, file: _File) -> list[Wish]:
         except (TeamError, ValueError) as error:
             raise source.error(str(error), *_row("members", index)) from None
         member.command = command
-        wishes[member.name.lower()] = Wish(**asdict(member))
+        wishes[member.name.lower()] = MemberSpec(**asdict(member))
     return list(wishes.values())
 
 

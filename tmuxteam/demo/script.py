@@ -5,12 +5,12 @@ from collections.abc import Generator
 from typing import Any
 
 from tmuxteam.base.terms import LEAD
-from tmuxteam.demo.server import Reply, Request, call, reply
+from tmuxteam.demo.server import ApiRequest, ScriptedReply, call, reply
 
 GOAL = "The shop's tests fail. Fix them with a team. (This is a demo: the model is scripted.)"
 TEST_COMMAND = "python -m unittest"
 AFTERWARDS = "I am a scripted model, and my script has ended. Type /exit in the lead's pane to leave the demo."
-Part = Generator[Reply, Request, Any]
+Part = Generator[ScriptedReply, ApiRequest, Any]
 
 
 def _lead() -> Part:
@@ -35,12 +35,12 @@ def _lead() -> Part:
     )
 
 
-def _await_task(request: Request, number: int) -> Part:
+def _await_task(request: ApiRequest, number: int) -> Part:
     while f"claimed task #{number}" not in request.history:
         request = yield reply()
 
 
-def _fixer(request: Request, number: int, file: str, old: str, new: str, finding: str) -> Part:
+def _fixer(request: ApiRequest, number: int, file: str, old: str, new: str, finding: str) -> Part:
     yield from _await_task(request, number)
     yield reply(call("Read", file_path=file))
     yield reply(finding, call("Edit", file_path=file, old_string=old, new_string=new))
@@ -51,7 +51,7 @@ def _fixer(request: Request, number: int, file: str, old: str, new: str, finding
     yield reply(f"Fixed {file}, line 3.")
 
 
-def _checker(request: Request) -> Part:
+def _checker(request: ApiRequest) -> Part:
     yield from _await_task(request, 3)
     request = yield reply("Both fixes are in.", call("Bash", command=TEST_COMMAND))
     ran = re.search(r"Ran (\d+) tests", request.news)
@@ -66,7 +66,7 @@ class DemoScript:
         self._pace = pace
         self._parts: dict[str, Part] = {}
 
-    def __call__(self, request: Request) -> Reply:
+    def __call__(self, request: ApiRequest) -> ScriptedReply:
         try:
             if part := self._parts.get(request.member):
                 answer = part.send(request)
@@ -77,7 +77,7 @@ class DemoScript:
         answer.pace = self._pace
         return answer
 
-    def _cast(self, request: Request) -> Part:
+    def _cast(self, request: ApiRequest) -> Part:
         if request.member == LEAD:
             return _lead()
         if request.member == "prices":

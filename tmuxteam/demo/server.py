@@ -18,7 +18,7 @@ _ids = itertools.count(1)
 
 
 @dataclass
-class Request:
+class ApiRequest:
     body: Json
     size: int
     path: str = ""
@@ -56,7 +56,7 @@ def _flatten(content: str | list[Json]) -> str:
 
 
 @dataclass
-class Reply:
+class ScriptedReply:
     content: list[Json]
     stop_reason: str | None = None
     usage: Json = field(default_factory=dict)
@@ -72,15 +72,17 @@ class Refusal:
     headers: dict[str, str] = field(default_factory=dict)
 
 
-Script = Callable[[Request], Reply | Refusal]
+Script = Callable[[ApiRequest], ScriptedReply | Refusal]
 
 
 def call(tool: str, /, **arguments: Any) -> Json:
     return {"type": "tool_use", "id": f"toolu_{next(_ids):08}", "name": tool, "input": arguments}
 
 
-def reply(*content: str | Json, **options: Any) -> Reply:
-    return Reply([{"type": "text", "text": each} if isinstance(each, str) else each for each in content], **options)
+def reply(*content: str | Json, **options: Any) -> ScriptedReply:
+    return ScriptedReply(
+        [{"type": "text", "text": each} if isinstance(each, str) else each for each in content], **options
+    )
 
 
 class ScriptedModel(ThreadingHTTPServer):
@@ -90,7 +92,7 @@ class ScriptedModel(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.script = script
         self.context_window = context_window
-        self.requests: list[Request] = []
+        self.requests: list[ApiRequest] = []
         self.refused: list[str] = []  # requests that the real API would not have taken
         self.environment = {"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{self.server_port}"}
 
@@ -102,7 +104,7 @@ class ScriptedModel(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
 
-    def answer(self, request: Request, credentials: str) -> Reply | Refusal:
+    def answer(self, request: ApiRequest, credentials: str) -> ScriptedReply | Refusal:
         if KEY not in credentials:
             return Refusal(401, "authentication_error", "invalid x-api-key")
         if fault := next(faults(request.body), None):
@@ -133,7 +135,7 @@ class _Handler(BaseHTTPRequestHandler):
         data = self.rfile.read(int(self.headers["content-length"]))
         if len(data) < int(self.headers["content-length"]):
             raise ConnectionResetError
-        request = Request({}, len(data), self.path)
+        request = ApiRequest({}, len(data), self.path)
         request.body = json.loads(data)
         if "count_tokens" in self.path:
             return self._send_json(200, {"input_tokens": len(data) // 4})
@@ -158,7 +160,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
 
-    def _stream(self, request: Request, answer: Reply) -> None:
+    def _stream(self, request: ApiRequest, answer: ScriptedReply) -> None:
         self._send_head(200, {"content-type": "text/event-stream", "transfer-encoding": "chunked"})
         frames = (
             f"event: {each['type']}\ndata: {json.dumps(each)}\n\n" for each in answer.tamper(_events(request, answer))
@@ -170,7 +172,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(b"0\r\n\r\n")
 
 
-def _events(request: Request, answer: Reply) -> Iterator[Json]:
+def _events(request: ApiRequest, answer: ScriptedReply) -> Iterator[Json]:
     usage = {"input_tokens": request.size // 4, "output_tokens": len(json.dumps(answer.content)) // 4} | answer.usage
     head = {"id": f"msg_{next(_ids):08}", "type": "message", "role": "assistant", "model": request.body["model"]}
     yield {"type": "message_start", "message": head | {"content": [], "stop_reason": None, "usage": usage}}

@@ -20,7 +20,7 @@ from tmuxteam.store.mailbox import Mailbox
 from tmuxteam.team import turns
 from tmuxteam.team.actor import Actor
 from tmuxteam.team.tasks import Tasks
-from tmuxteam.team.tools import Agent, TeamTool, about, definition, parse, team_tools
+from tmuxteam.tools.team import Agent, TeamTool, about, definition, parse, team_tools
 
 LONGEST_WAIT = 600
 FindActor = Callable[[bool], tuple[Actor, list[str]]]  # given whether it may start a team; with notes if it did
@@ -115,5 +115,5 @@ def _requests(actor: Actor) -> dict[str, str]:
         if each.kind == "plan"
         else f"{each.sender} waits for the user to allow {each.title}. Tell the user: `tmuxteam approve {each.id}`."
         for each in actor.team.requests.read().open
-        if actor.leads and not actor.team.launch.has_lead
+        if actor.leads and not actor.team.config.has_lead
     }

@@ -10,13 +10,13 @@ from typing import Any
 
 import msgspec
 
-from tmuxteam.model.frames import Delta, Held, Refused, Reply
+from tmuxteam.model.frames import Delta, Paused, Refused, Reply
 from tmuxteam.model.prices import counted, priced
 from tmuxteam.model.sdk import CallFailed, Draft, Sdk
 from tmuxteam.model.spending import Spending
 
 ATTEMPTS = 6
-ATTEMPTS_WHEN_CROWDED = 12
+ATTEMPTS_WHEN_OVERLOADED = 12
 LONGEST_PAUSE = 60
 SPREAD_SECONDS = 0.2  # between the members that go on after a back-off
 DEFAULT_WINDOW = 200_000
@@ -51,8 +51,8 @@ class Broker:
         self._changed = asyncio.Event()
         self._windows: dict[str, int] = {}
         self._lines: set[asyncio.Task[None]] = set()
-        self._calm_at = 0.0
-        self._crowding = ""
+        self._retry_at = 0.0
+        self._overload = ""
         self._next_slot = 0.0
 
     def head_start(self, name: str, body: dict[str, Any]) -> None:
@@ -102,30 +102,30 @@ class Broker:
             try:
                 return await self._attempt(name, body, send)
             except CallFailed as failure:
-                if not failure.retry or attempt >= (ATTEMPTS_WHEN_CROWDED if failure.crowded else ATTEMPTS):
+                if not failure.retry or attempt >= (ATTEMPTS_WHEN_OVERLOADED if failure.overloaded else ATTEMPTS):
                     raise
                 pause = failure.after or min(0.25 * 2**attempt, LONGEST_PAUSE) * random.uniform(0.8, 1)
-                if failure.crowded:
-                    self._calm_at, self._crowding = max(self._calm_at, time.monotonic() + pause), str(failure)
+                if failure.overloaded:
+                    self._retry_at, self._overload = max(self._retry_at, time.monotonic() + pause), str(failure)
                 else:
-                    send(Held(f"{failure}; trying again in {pause:.1f} s"))
+                    send(Paused(f"{failure}; trying again in {pause:.1f} s"))
                     await asyncio.sleep(pause)
 
     async def _await_turn(self, send: Send, held: bool) -> None:
         while True:
             if reason := self._paused():
-                send(Held(reason))
+                send(Paused(reason))
                 self._changed.clear()
                 await self._changed.wait()
-            elif (now := time.monotonic()) < self._calm_at:
-                self._next_slot = max(self._calm_at, self._next_slot + SPREAD_SECONDS)
-                send(Held(f"{self._crowding}; the team backs off for {self._next_slot - now:.1f} s"))
+            elif (now := time.monotonic()) < self._retry_at:
+                self._next_slot = max(self._retry_at, self._next_slot + SPREAD_SECONDS)
+                send(Paused(f"{self._overload}; the team backs off for {self._next_slot - now:.1f} s"))
                 await asyncio.sleep(self._next_slot - now)
             else:
                 break
             held = True
         if held:
-            send(Held())
+            send(Paused())
 
     async def _attempt(self, name: str, body: bytes, send: Send) -> Reply:
         sdk = self._sdk = self._sdk or Sdk()

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from tmuxteam.base.errors import TeamError
-from tmuxteam.base.wire import Line, Model
-from tmuxteam.model.frames import Delta, Held, Refused, Reply
+from tmuxteam.base.wire import Connection, Model
+from tmuxteam.model.frames import Delta, Paused, Refused, Reply
 
 
 class ModelError(TeamError):
@@ -21,13 +21,13 @@ class ModelClient:
     def __init__(self, address: Path, name: str) -> None:
         self._address = address
         self._name = name
-        self._line: Line | None = None
+        self._line: Connection | None = None
         self._under_way = False
 
     @property
-    def line(self) -> Line:
+    def line(self) -> Connection:
         if self._line is None:
-            self._line = Line.to(self._address)
+            self._line = Connection.to(self._address)
             self._under_way = self._line.ask(Model(self._name)).yes
         return self._line
 
@@ -39,10 +39,10 @@ class ModelClient:
     def request(self, body: dict[str, Any]) -> None:
         self.line.send(body)
 
-    def reply(self, on_progress: Callable[[Delta | Held], None]) -> Reply:
+    def reply(self, on_progress: Callable[[Delta | Paused], None]) -> Reply:
         self._under_way = False
         while True:
-            frame: Delta | Held | Reply | Refused = self.line.receive(Delta | Held | Reply | Refused)
+            frame: Delta | Paused | Reply | Refused = self.line.receive(Delta | Paused | Reply | Refused)
             if isinstance(frame, Reply):
                 return frame
             if isinstance(frame, Refused):

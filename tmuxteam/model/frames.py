@@ -11,7 +11,7 @@ class Delta(Frame):
     text: str
 
 
-class Held(Frame):
+class Paused(Frame):
     """The call waits, and whatever was streamed so far is void. With no reason, it goes on."""
 
     reason: str = ""

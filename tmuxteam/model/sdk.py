@@ -24,11 +24,11 @@ DELTA_FIELDS = {
 
 class CallFailed(Exception):
     def __init__(
-        self, reason: str, retry: bool = False, crowded: bool = False, after: float = 0, too_long: bool = False
+        self, reason: str, retry: bool = False, overloaded: bool = False, after: float = 0, too_long: bool = False
     ) -> None:
         super().__init__(reason)
         self.retry = retry
-        self.crowded = crowded  # the provider is short of capacity, so the whole team should wait
+        self.overloaded = overloaded  # the provider is short of capacity, so the whole team should wait
         self.after = after
         self.too_long = too_long
 
@@ -136,7 +136,7 @@ def _failure(error: anthropic.APIStatusError) -> CallFailed:
     return CallFailed(
         reason,
         retry=status in (408, 409, 429) or status >= 500 or error.type in RETRIED_TYPES,
-        crowded=status in (429, 503, 529) or error.type in RETRIED_TYPES[:2],
+        overloaded=status in (429, 503, 529) or error.type in RETRIED_TYPES[:2],
         after=float(after) if re.fullmatch(r"\d+(\.\d+)?", after) else 0,
         too_long=status == 413 or (status == 400 and bool(TOO_LONG.search(reason))),
     )

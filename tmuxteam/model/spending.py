@@ -4,7 +4,7 @@ import threading
 from contextlib import suppress
 
 from tmuxteam.base.files import save
-from tmuxteam.store import bells
+from tmuxteam.store import wakeups
 from tmuxteam.store.team import Team
 from tmuxteam.store.usage import Usage
 
@@ -31,7 +31,7 @@ class Spending:
             if self._unsaved and not self._closed:
                 self._unsaved = False
                 save(self.team.folder / "usage.json", self.ledger)
-        self.team.ring(bells.EVENTS)
+        self.team.wake(wakeups.EVENTS)
 
     def close(self) -> None:
         self._save()
@@ -39,7 +39,7 @@ class Spending:
 
     def exceeded(self) -> str:
         """Why the team may make no further call, if so."""
-        launch = self.team.launch
+        launch = self.team.config
         if launch.budget is None and launch.max_tokens is None:
             return ""
         with self._lock:

@@ -34,25 +34,25 @@ def locate(program: str, cwd: str, env: Mapping[str, str]) -> str:
 
 
 def boot_answer(team: Team, run: Run, member: Member, launch_env: Mapping[str, str]) -> bytes:
-    seated = msgspec.structs.replace(run, seat=member.seat)
+    marked = msgspec.structs.replace(run, slot=member.slot)
     env = {name: value for name, value in launch_env.items() if name not in NOT_INHERITED} | {
         "PWD": member.cwd,
         "TMUXTEAM_HOME": run.root,
         "TMUXTEAM_TEAM": team.name,
         "TMUXTEAM_AGENT": member.name,
-        RUN_VARIABLE: seated.encode(),
+        RUN_VARIABLE: marked.encode(),
     }
     if not shutil.which("tmuxteam", path=env.get("PATH")):
         env["PATH"] = f"{env.get('PATH', os.defpath)}:{_shim(team).parent}"
     if member.runtime == Runtime.API:
-        argv, env = [*PYTHON, "tmuxteam.ui.member", f"{member.name}@{team.name}"], without_secrets(env)
+        argv, env = [*PYTHON, "tmuxteam.runtimes.api.process", f"{member.name}@{team.name}"], without_secrets(env)
     elif member.runtime == Runtime.CLAUDE:
         from tmuxteam.runtimes.claude import launch
 
         argv, env = launch.command(team, run, member), env | launch.VARIABLES
     else:
         argv = member.command
-    return marshal.dumps(([locate(argv[0], member.cwd, env), *argv], env, member.cwd, MARK_LIMIT, seated.mark))
+    return marshal.dumps(([locate(argv[0], member.cwd, env), *argv], env, member.cwd, MARK_LIMIT, marked.mark))
 
 
 def _shim(team: Team) -> Path:

@@ -31,7 +31,7 @@ class Request(Record):
     verdict: Verdict | None = None
 
 
-class Desk(Record):
+class RequestQueue(Record):
     requests: list[Request] = []
     grants: list[str] = []
     last_id: int = 0
@@ -49,20 +49,20 @@ class Desk(Record):
         raise TeamError(f"There is no open request {request_id[:40]!r}. Open requests: {ids}.")
 
 
-class Requests:
+class RequestStore:
     def __init__(self, folder: Path) -> None:
         self._path = folder / "requests.json"
 
-    def read(self) -> Desk:
-        return load(self._path, Desk) or Desk()
+    def read(self) -> RequestQueue:
+        return load(self._path, RequestQueue) or RequestQueue()
 
     @contextmanager
-    def edit(self) -> Iterator[Desk]:
+    def edit(self) -> Iterator[RequestQueue]:
         with locked(self._path.with_suffix(".lock")):
-            yield (desk := self.read())
-            save(self._path, desk)
+            yield (queue := self.read())
+            save(self._path, queue)
 
     def withdraw(self, sender: str) -> None:
         if os.path.exists(self._path):
-            with self.edit() as desk:
-                desk.requests = [request for request in desk.requests if request.sender != sender]
+            with self.edit() as queue:
+                queue.requests = [request for request in queue.requests if request.sender != sender]

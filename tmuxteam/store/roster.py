@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from msgspec import field
+
 from tmuxteam.base.errors import TeamError, nearest
 from tmuxteam.base.runs import Proc, Run
 from tmuxteam.base.specs import Record
@@ -27,7 +29,7 @@ class Member(Record):
     plan_mode_required: bool = False  # until its plan is approved
     worktree: Worktree | None = None
     session_id: str = ""
-    seat: int = 0
+    slot: int = field(default=0, name="seat")
     tmux_pane_id: str | None = None
     process: Proc | None = None
     state: State = State.STARTING

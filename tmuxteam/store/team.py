@@ -12,15 +12,15 @@ from tmuxteam.base import paths
 from tmuxteam.base.errors import Damaged, TeamError
 from tmuxteam.base.files import load, locked, save
 from tmuxteam.base.runs import Run
-from tmuxteam.base.specs import Launch, Role
+from tmuxteam.base.specs import Role, TeamConfig
 from tmuxteam.base.terms import LEAD, NAME, USER, State, check_name
 from tmuxteam.base.text import clip
-from tmuxteam.store import bells
+from tmuxteam.store import wakeups
 from tmuxteam.store.board import Board
 from tmuxteam.store.events import Event, Kind
 from tmuxteam.store.journal import Journal
 from tmuxteam.store.mailbox import Mailbox, Message
-from tmuxteam.store.requests import Requests
+from tmuxteam.store.requests import RequestStore
 from tmuxteam.store.roster import Member, Roster
 from tmuxteam.store.usage import Ledger
 
@@ -36,9 +36,9 @@ class Team:
         self.name = check_name(name, "team")
         self.root = root or paths.root()
         self.folder = self.root / "tmuxteam" / name
-        self.config = self.root / "teams" / name / "config.json"
+        self.roster_file = self.root / "teams" / name / "config.json"
         self.board = Board(self.root / "tasks" / name, self.folder)
-        self.requests = Requests(self.folder)
+        self.requests = RequestStore(self.folder)
         self.events: Journal[Event] = Journal(self.folder / "events.jsonl", Event, lossy=True)
 
     @classmethod
@@ -53,7 +53,7 @@ class Team:
 
     @property
     def ended(self) -> bool:
-        return not (os.path.exists(self.folder / "run.json") or os.path.exists(self.config))
+        return not (os.path.exists(self.folder / "run.json") or os.path.exists(self.roster_file))
 
     def check_free(self) -> None:
         """A name is taken, whatever its case, by any team that still has files: ours or Claude Code's."""
@@ -69,24 +69,24 @@ class Team:
             raise TeamError(f"The name {self.name} is taken by the team {name}. Pick another.")
 
     @cached_property
-    def launch(self) -> Launch:
-        return self.read_launch()
+    def config(self) -> TeamConfig:
+        return self.read_config()
 
-    def read_launch(self) -> Launch:
-        if launch := load(self.folder / "launch.json", Launch):
-            return launch
+    def read_config(self) -> TeamConfig:
+        if config := load(self.folder / "launch.json", TeamConfig):
+            return config
         raise Damaged(f"{self.folder / 'launch.json'} is gone. `tmuxteam stop` can still end the team.")
 
-    def save_launch(self, launch: Launch) -> None:
-        save(self.folder / "launch.json", launch)
-        self.launch = launch
+    def save_config(self, config: TeamConfig) -> None:
+        save(self.folder / "launch.json", config)
+        self.config = config
 
     def run(self) -> Run | None:
         """The roster has a copy, so one damaged file does not put a running team out of reach."""
         with suppress(Damaged):
             if run := load(self.folder / "run.json", Run):
                 return run
-        return roster.run if (roster := load(self.config, Roster)) else load(self.folder / "run.json", Run)
+        return roster.run if (roster := load(self.roster_file, Roster)) else load(self.folder / "run.json", Run)
 
     def ledger(self) -> Ledger:
         return load(self.folder / "usage.json", Ledger) or Ledger()
@@ -102,16 +102,18 @@ class Team:
         return locked(self.folder / "life.lock", seconds=20)
 
     def roster(self) -> Roster:
-        if roster := load(self.config, Roster) or load(self.folder / "roster.json", Roster):
+        if roster := load(self.roster_file, Roster) or load(self.folder / "roster.json", Roster):
             return roster
-        raise TeamError(f"The roster of team {self.name} is gone: {self.config}. `tmuxteam cleanup` removes the rest.")
+        raise TeamError(
+            f"The roster of team {self.name} is gone: {self.roster_file}. `tmuxteam cleanup` removes the rest."
+        )
 
     @contextmanager
     def edit_roster(self) -> Iterator[Roster]:
         with locked(self.folder / "roster.lock"):
             yield (roster := self.roster())
-            save(self.config if self.config.exists() else self.folder / "roster.json", roster)
-        self.ring(bells.ROSTER)
+            save(self.roster_file if self.roster_file.exists() else self.folder / "roster.json", roster)
+        self.wake(wakeups.ROSTER)
 
     @contextmanager
     def edit_member(self, name: str) -> Iterator[Member]:
@@ -133,14 +135,14 @@ class Team:
 
     def holder(self, name: str) -> str:
         """With no lead, the lead's place is the user's."""
-        return USER if name == LEAD and not self.launch.has_lead else name
+        return USER if name == LEAD and not self.config.has_lead else name
 
     def mailbox(self, name: str) -> Mailbox:
         return Mailbox(self.folder / "mail", self.holder(name))
 
     def post(self, message: Message) -> None:
         self.mailbox(message.to).put(message)
-        self.ring(self.holder(message.to))
+        self.wake(self.holder(message.to))
         self.log(message.sender, "mail", clip(message.text, EVENT_CHARACTERS), message.to)
 
     def log(self, who: str, kind: Kind, text: str, detail: str = "") -> None:
@@ -153,15 +155,15 @@ class Team:
                     self.events.append(event, durable=False)
         except (OSError, TeamError):
             return  # What it tells of is already stored, and reporting that as failed would have it done twice.
-        self.ring(bells.EVENTS)
+        self.wake(wakeups.EVENTS)
 
-    def _bell_folder(self) -> Path | None:
+    def _wakeup_folder(self) -> Path | None:
         with suppress(Damaged):
             return Path(run.folder) if (run := self.run()) else None
         return None
 
-    def ring(self, topic: str) -> None:
-        bells.ring(self._bell_folder(), topic)
+    def wake(self, topic: str) -> None:
+        wakeups.wake(self._wakeup_folder(), topic)
 
-    def bell(self, *topics: str) -> bells.Bell:
-        return bells.Bell(self._bell_folder, *topics)
+    def listen(self, *topics: str) -> wakeups.Listener:
+        return wakeups.Listener(self._wakeup_folder, *topics)

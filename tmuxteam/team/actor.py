@@ -6,9 +6,9 @@ from contextlib import closing
 from typing import TYPE_CHECKING
 
 from tmuxteam.base.errors import EXPECTED, TeamError, explain
-from tmuxteam.base.specs import Wish
+from tmuxteam.base.specs import MemberSpec
 from tmuxteam.base.terms import LEAD, SYSTEM, USER, State, check_size
-from tmuxteam.store import bells
+from tmuxteam.store import wakeups
 from tmuxteam.store.mailbox import MailKind, Message
 from tmuxteam.store.roster import Roster
 from tmuxteam.store.team import Team
@@ -21,11 +21,11 @@ MAX_HOPS = 12
 
 
 def ask_supervisor(team: Team, question: "Frame") -> "Answer":
-    from tmuxteam.base.wire import Line
+    from tmuxteam.base.wire import Connection
 
     if not (run := team.run()):
         raise has_ended(team)
-    with closing(Line.to(run.address)) as line:
+    with closing(Connection.to(run.address)) as line:
         return line.ask(question)
 
 
@@ -39,7 +39,7 @@ def notify(team: Team, to: str, text: str) -> None:
 
 def address(team: Team, roster: Roster, name: str) -> str:
     """The exact name of a member or of the user, in whatever case it was given."""
-    if name.lower() == USER or (name.lower() == LEAD and not team.launch.has_lead):
+    if name.lower() == USER or (name.lower() == LEAD and not team.config.has_lead):
         return name.lower()
     return roster.get(name).name
 
@@ -79,7 +79,7 @@ class Actor:
 
     def send_all(self, text: str) -> list[str]:
         others = [member.name for member in self.team.roster().members if member.name != self.name]
-        if self.name != USER and not self.team.launch.has_lead:
+        if self.name != USER and not self.team.config.has_lead:
             others.append(LEAD)
         if not others:
             raise TeamError(f"Team {self.team.name} has nobody else to write to.")
@@ -99,15 +99,15 @@ class Actor:
         if seconds <= 0 or mailbox.has_unread():
             return
         is_program = bool((me := team.roster().find(self.name)) and me.command)
-        with team.bell(team.holder(self.name), bells.REQUESTS) as bell:
+        with team.listen(team.holder(self.name), wakeups.REQUESTS) as listener:
             if is_program:
                 team.set_state(self.name, State.IDLE)
             while not (mailbox.has_unread() or also() or team.ended) and (left := deadline - time.monotonic()) > 0:
-                bell.wait(left)
+                listener.wait(left)
         if is_program and not team.ended:
             team.set_state(self.name, State.WORKING)
 
-    def add(self, wish: Wish, wait: bool = True, may_widen: bool = False) -> list[str]:
+    def add(self, wish: MemberSpec, wait: bool = True, may_widen: bool = False) -> list[str]:
         from tmuxteam.base.wire import Add
 
         self.must_lead("add a teammate")

@@ -67,9 +67,9 @@ def take_over(team: Team, name: str, task: Task) -> list[str]:
         if mine and earlier.owner != name:
             try:
                 if not commit:  # done in the shared checkout, where only the user commits
-                    commit = git(team.launch.project, "rev-parse", "HEAD")
-                    if git(team.launch.project, "status", "--porcelain"):
-                        notes.append(f"{work} may be uncommitted in {team.launch.project}. If so, you do not have it.")
+                    commit = git(team.config.project, "rev-parse", "HEAD")
+                    if git(team.config.project, "status", "--porcelain"):
+                        notes.append(f"{work} may be uncommitted in {team.config.project}. If so, you do not have it.")
                 commit_all(mine.path, name, f"Work before task {task.id}")
                 if files := merge_commit(mine.path, commit, name, f"Take over task {earlier.id}"):
                     notes.append(f"{work} conflicts with yours in {', '.join(files)}. First run `git merge {commit}`.")

@@ -40,7 +40,7 @@ def run_hooks(
     outcome, tool = Outcome(), payload.get("tool_name")
     hooks = {
         hook.command: hook
-        for hook in team.launch.policy.hooks
+        for hook in team.config.policy.hooks
         if hook.event == event
         and (tool is None or (_matches(hook.matcher, tool) and (not hook.only_if or touches(hook.only_if))))
     }
@@ -49,7 +49,7 @@ def run_hooks(
     from tmuxteam.base import shell
 
     member = team.roster().find(name)
-    cwd = member.cwd if member else team.launch.cwd
+    cwd = member.cwd if member else team.config.cwd
     payload |= {
         "session_id": member.session_id if member else team.name,
         "transcript_path": str(team.file_of(name, "transcript.jsonl") if member else team.events.path),
@@ -61,13 +61,13 @@ def run_hooks(
     if member and name != LEAD:
         payload |= {"teammate_name": name, "team_name": team.name}
     commands = [shell.Command(["sh", "-c", hook.command], hook.timeout) for hook in hooks.values()]
-    env = os.environ | {"CLAUDE_PROJECT_DIR": team.launch.project, "TMUXTEAM_TEAM": team.name, "TMUXTEAM_AGENT": name}
+    env = os.environ | {"CLAUDE_PROJECT_DIR": team.config.project, "TMUXTEAM_TEAM": team.name, "TMUXTEAM_AGENT": name}
     if RUN_VARIABLE not in os.environ:  # a member's process has them already
         from tmuxteam.config.settings import load_settings
 
-        env |= load_settings(Path(team.launch.cwd), team.launch.trusted).env
+        env |= load_settings(Path(team.config.cwd), team.config.trusted).env
     if run := team.run():  # so that whatever a hook leaves running ends with the team
-        env[RUN_VARIABLE] = msgspec.structs.replace(run, seat=member.seat if member else 0).encode()
+        env[RUN_VARIABLE] = msgspec.structs.replace(run, slot=member.slot if member else 0).encode()
     try:
         results = shell.run(commands, cwd, msgspec.json.encode(payload), env, give_up)
     except shell.GaveUp:

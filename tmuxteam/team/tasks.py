@@ -9,7 +9,7 @@ from typing import Any
 from tmuxteam.base.errors import TeamError
 from tmuxteam.base.terms import LEAD, State, check_size
 from tmuxteam.base.text import one_line
-from tmuxteam.store import bells
+from tmuxteam.store import wakeups
 from tmuxteam.store.board import Status, Task
 from tmuxteam.store.team import Team
 from tmuxteam.team.actor import Actor, address, notify
@@ -229,7 +229,7 @@ class Tasks:
             if owner and (owner.command or owner.name == LEAD):  # other teammates watch the board themselves
                 notify(self.team, owner.name, f"Task #{task.id} is assigned to you: {task.subject}")
         if ready:
-            self.team.ring(bells.BOARD)
+            self.team.wake(wakeups.BOARD)
 
 
 def free_tasks_of(team: Team, name: str, started_only: bool = False) -> list[Task]:
@@ -242,15 +242,8 @@ def free_tasks_of(team: Team, name: str, started_only: bool = False) -> list[Tas
             team.board.save(task)
     for task in freed:
         team.log(name, "task", f"back to pending: {one_line(task.subject)}", task.id)
-    team.ring(bells.BOARD)
+    team.wake(wakeups.BOARD)
     return freed
-
-
-def task_line(team: Team, task: Task) -> str:
-    blockers = team.board.blockers(task) if task.status != Status.COMPLETED else []
-    owner = f" ({task.owner})" if task.owner else ""
-    waits = f", blocked by {', '.join(f'#{other}' for other in blockers)}" if blockers else ""
-    return f"#{task.id} [{task.status}{waits}] {one_line(task.subject, 200)}{owner}"
 
 
 def _subject(text: str) -> str:

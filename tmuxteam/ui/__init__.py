@@ -1,1 +1,1 @@
-"""Views of a team's events: the pane, the dashboard and the report."""
+"""The dashboard and the report."""

@@ -19,8 +19,9 @@ from tmuxteam.base.errors import EXPECTED, TeamError, explain
 from tmuxteam.base.processes import send_signal
 from tmuxteam.base.terms import LEAD, USER, Runtime
 from tmuxteam.base.text import printable
-from tmuxteam.lifecycle.whereabouts import locate
-from tmuxteam.store import bells
+from tmuxteam.recovery.find_pane import find_pane
+from tmuxteam.render import styled
+from tmuxteam.store import wakeups
 from tmuxteam.store.board import Status, Task, waiting_on
 from tmuxteam.store.events import Event
 from tmuxteam.store.requests import Request
@@ -29,9 +30,9 @@ from tmuxteam.team import approvals
 from tmuxteam.team.actor import Actor
 from tmuxteam.tmux import attach
 from tmuxteam.tmux.server import preload
-from tmuxteam.ui import render, widgets
+from tmuxteam.ui import widgets
 from tmuxteam.ui.feed import Feed, Snapshot
-from tmuxteam.ui.widgets import FOLDED, Lines, Members
+from tmuxteam.ui.widgets import FOLDED, Lines, MemberTable
 
 FRAME_SECONDS = 0.1
 
@@ -42,7 +43,7 @@ class Changed(Message):
         self.now = now
 
 
-class Conversation(Screen[None]):
+class MemberScreen(Screen[None]):
     BINDINGS = [Binding("escape", "dismiss", "Back"), Binding("ctrl+c", "app.interrupt", "Interrupt", priority=True)]
     AUTO_FOCUS = "Input"
     app: "Dashboard"
@@ -68,10 +69,10 @@ class Conversation(Screen[None]):
         state = next((member.state for member in now.members if member.name == self.member), "")
         asks = f" · {len(now.requests)} waiting for you: press Escape" if now.requests else ""
         self.query_one("#heading", Static).update(Text(f"{self.member} · {state}{asks}"))
-        events, colors = now.talk.get(self.member, []), render.colors_of(now.members)
+        events, colors = now.talk.get(self.member, []), styled.colors_of(now.members)
         start = next((index + 1 for index, event in enumerate(events) if event is self._last), 0)
         for self._last in events[start:]:
-            if shown := render.render(self._last, colors):
+            if shown := styled.render(self._last, colors):
                 self.query_one(RichLog).write(shown)
 
     def on_input_submitted(self, typed: Input.Submitted) -> None:
@@ -91,13 +92,13 @@ class Overview(Screen[None]):
         Binding("ctrl+t", "app.tasks", "Tasks"),
         Binding("q", "app.leave", "Quit"),
     ]
-    AUTO_FOCUS = "Members"
+    AUTO_FOCUS = "MemberTable"
 
     def compose(self) -> ComposeResult:
         yield Static(id="heading")
         with VerticalScroll(id="request", can_focus=False):
             yield Static(id="asked")
-        yield Members()
+        yield MemberTable()
         with Horizontal():
             yield Lines[Task]("tasks")
             yield Lines[Event]("mail")
@@ -109,8 +110,8 @@ class Dashboard(App[None]):
     CSS = """
     #heading { text-style: bold; padding: 0 1; }
     #request { height: auto; max-height: 45%; border: round $warning; display: none; }
-    Members { height: auto; max-height: 50%; overflow-x: hidden; }
-    Members > .datatable--header { background: ansi_default; color: ansi_default; text-style: dim; }
+    MemberTable { height: auto; max-height: 50%; overflow-x: hidden; }
+    MemberTable > .datatable--header { background: ansi_default; color: ansi_default; text-style: dim; }
     Horizontal { height: 1fr; }
     Lines { border: round gray; width: 1fr; overflow-x: hidden; scrollbar-size-vertical: 1; }
     RichLog { height: 1fr; overflow-x: hidden; scrollbar-size-vertical: 1; }
@@ -130,7 +131,7 @@ class Dashboard(App[None]):
 
     async def on_mount(self) -> None:
         self.theme = "ansi-dark"  # the terminal's own colours, whichever they are
-        self.console.push_theme(render.THEME)
+        self.console.push_theme(styled.THEME)
         await self.push_screen(self._overview)
         threading.Thread(target=self._follow, daemon=True).start()
 
@@ -139,9 +140,9 @@ class Dashboard(App[None]):
 
     def _follow(self) -> None:
         feed, shown = Feed(self.team), None
-        with self.team.bell(bells.EVENTS, bells.ROSTER, bells.REQUESTS) as bell:
+        with self.team.listen(wakeups.EVENTS, wakeups.ROSTER, wakeups.REQUESTS) as listener:
             while not self._closed:
-                pause: float = bells.LOOK_AGAIN_SECONDS
+                pause: float = wakeups.LOOK_AGAIN_SECONDS
                 try:
                     now = feed.read()
                     folds = [widgets.folds_at(member) - time.time() for member in now.members]
@@ -151,17 +152,17 @@ class Dashboard(App[None]):
                 except EXPECTED as error:
                     self._complain(error)
                 time.sleep(FRAME_SECONDS)
-                bell.wait(pause)
+                listener.wait(pause)
 
     def on_changed(self, changed: Changed) -> None:
-        if not self._overview.query(Members):  # it is closing
+        if not self._overview.query(MemberTable):  # it is closing
             return
         self.now = now = changed.now
-        view, colors, waits = self._overview, render.colors_of(now.members), waiting_on(now.tasks)
+        view, colors, waits = self._overview, styled.colors_of(now.members), waiting_on(now.tasks)
         total = now.ledger.total
         heading = f"{self.team.name} · {now.state} · {total.tokens:,} tokens · {total.show_cost()}"
         view.query_one("#heading", Static).update(Text(heading))
-        view.query_one(Members).show(now)
+        view.query_one(MemberTable).show(now)
         tasks, mail = view.query_one("#tasks", Lines), view.query_one("#mail", Lines)
         done = sum(task.status == Status.COMPLETED for task in now.tasks)
         filled = round(10 * done / len(now.tasks)) if now.tasks else 0
@@ -175,7 +176,7 @@ class Dashboard(App[None]):
         tasks.show(ordered, lambda task: widgets.task_line(task, waits[task.id], colors))
         mail.show(now.mail, lambda event: widgets.mail_line(event, colors), follow=True)
         self._show_request(now.requests)
-        if isinstance(self.screen, Conversation):
+        if isinstance(self.screen, MemberScreen):
             self.screen.show(now)
 
     def _show_request(self, requests: list[Request]) -> None:
@@ -184,12 +185,12 @@ class Dashboard(App[None]):
         if first != self._asking:
             self._asking, self._asked_at = first, time.monotonic() if self._asking else 0
             self._overview.query_one("#asked", Static).update(
-                render.render_request(first, spaced=False) if first else ""
+                styled.render_request(first, spaced=False) if first else ""
             )
             self._overview.refresh_bindings()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return {"answer": bool(self._asking), "pane": bool(self.team.launch.socket)}.get(action, True)
+        return {"answer": bool(self._asking), "pane": bool(self.team.config.socket)}.get(action, True)
 
     def attempt(self, operation: Callable[[], object]) -> None:
         """Run it off the event loop, and show what it has to say."""
@@ -209,7 +210,9 @@ class Dashboard(App[None]):
     @property
     def _chosen(self) -> str | None:
         name = (
-            self.screen.member if isinstance(self.screen, Conversation) else self._overview.query_one(Members).selected
+            self.screen.member
+            if isinstance(self.screen, MemberScreen)
+            else self._overview.query_one(MemberTable).selected
         )
         return None if name == FOLDED else name
 
@@ -221,9 +224,9 @@ class Dashboard(App[None]):
 
     def on_data_table_row_selected(self, _: DataTable.RowSelected) -> None:
         if name := self._chosen:
-            self.push_screen(Conversation(name))
+            self.push_screen(MemberScreen(name))
         elif self.now:
-            members = self._overview.query_one(Members)
+            members = self._overview.query_one(MemberTable)
             members.unfolded = not members.unfolded
             members.show(self.now)
 
@@ -252,7 +255,7 @@ class Dashboard(App[None]):
 
     def action_pane(self) -> None:
         try:
-            tmux, pane = locate(self.team, self._chosen)
+            tmux, pane = find_pane(self.team, self._chosen)
             if not attach.switch(tmux, pane.id, pane.session):
                 with suppress(KeyboardInterrupt), self.suspend():
                     subprocess.run(

@@ -4,7 +4,7 @@ from collections import defaultdict, deque
 from typing import NamedTuple
 
 from tmuxteam.base.terms import TeamState
-from tmuxteam.lifecycle.health import current_members, judge
+from tmuxteam.recovery.health import current_members, judge
 from tmuxteam.store.board import Task
 from tmuxteam.store.events import Event
 from tmuxteam.store.requests import Request

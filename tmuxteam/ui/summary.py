@@ -10,12 +10,12 @@ from typing import NamedTuple
 from tmuxteam.base.git import GitError, git
 from tmuxteam.base.terms import State, TeamState
 from tmuxteam.base.text import duration
-from tmuxteam.lifecycle import worktrees
-from tmuxteam.lifecycle.health import judge
+from tmuxteam.recovery.health import judge
 from tmuxteam.store.board import Status, Task
 from tmuxteam.store.roster import Member
 from tmuxteam.store.team import Team
 from tmuxteam.store.usage import Ledger
+from tmuxteam.team import worktrees
 
 Table = tuple[list[str], list[list[str]]]
 
@@ -90,7 +90,7 @@ def summarise(team: Team) -> Summary:
     summary = Summary(
         team.name,
         judge(team)[0],
-        team.launch.goal,
+        team.config.goal,
         roster.members,
         team.board.all(),
         team.ledger(),
@@ -118,7 +118,7 @@ def summarise(team: Team) -> Summary:
         for member in roster.members:
             for path in worktrees.changed_files(team, member):
                 summary.files[path][member.name] = None
-        for path in _changed_meanwhile(team.launch.cwd, summary.start, summary.end):
+        for path in _changed_meanwhile(team.config.cwd, summary.start, summary.end):
             summary.files.setdefault(path, {"a command or a person": None})
     return summary
 

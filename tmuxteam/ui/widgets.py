@@ -12,10 +12,10 @@ from textual.widgets import DataTable
 
 from tmuxteam.base.terms import LEAD, State
 from tmuxteam.base.text import one_line
+from tmuxteam.render import styled
 from tmuxteam.store.board import Status, Task
 from tmuxteam.store.events import Event
 from tmuxteam.store.roster import Member
-from tmuxteam.ui import render
 from tmuxteam.ui.feed import Snapshot
 
 T = TypeVar("T")
@@ -46,25 +46,25 @@ class Lines(ScrollView, Generic[T], can_focus=False):
         return Strip(text.render(self.app.console)).apply_style(self.rich_style)
 
 
-def task_line(task: Task, waits: list[str], colors: render.Colors) -> Text:
+def task_line(task: Task, waits: list[str], colors: styled.Colors) -> Text:
     mark, style = MARKS[task.status]
     after = f" after {' '.join(f'#{other}' for other in task.blocked_by)}" if task.blocked_by else ""
     owner = (f" {task.owner}" if task.owner else "", colors.get(task.owner or "", ""))
-    return render.line(
+    return styled.line(
         (f"{mark} #{task.id} {one_line(task.subject, 60)}", style), owner, (after, "color(166)" if waits else "dim")
     )
 
 
-def mail_line(event: Event, colors: render.Colors) -> Text:
+def mail_line(event: Event, colors: styled.Colors) -> Text:
     sender, to = ((name, colors.get(name, "bold")) for name in (event.who, event.detail))
-    return render.line(sender, " → ", to, f" {one_line(event.text, 200)}")
+    return styled.line(sender, " → ", to, f" {one_line(event.text, 200)}")
 
 
 def folds_at(member: Member) -> float:
     return member.since + FOLD_SECONDS if member.state == State.IDLE and member.name != LEAD else float("inf")
 
 
-class Members(DataTable[Text]):
+class MemberTable(DataTable[Text]):
     unfolded = False
 
     def on_mount(self) -> None:
@@ -77,7 +77,7 @@ class Members(DataTable[Text]):
         return next(iter(list(self._rows)[self.cursor_row :]), None)
 
     def show(self, now: Snapshot) -> None:
-        colors, selected = render.colors_of(now.members), self.selected
+        colors, selected = styled.colors_of(now.members), self.selected
         doing = {
             task.owner: f"#{task.id} {one_line(task.subject, 24)}"
             for task in now.tasks
@@ -91,7 +91,7 @@ class Members(DataTable[Text]):
                 cells = [doing.get(member.name, ""), usage.show_context(), usage.show_cost() if usage.calls else ""]
                 rows[member.name] = [
                     Text(member.name, f"bold {colors.get(member.name, '')}"),
-                    Text(member.state, render.STATE_STYLES.get(member.state, "")),
+                    Text(member.state, styled.STATE_STYLES.get(member.state, "")),
                     *map(
                         Text, [*cells, one_line(member.runs.removeprefix("claude-"), 30), one_line(member.detail, 60)]
                     ),

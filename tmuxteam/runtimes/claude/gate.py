@@ -4,9 +4,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from tmuxteam.agent.permissions import Permissions
 from tmuxteam.base import paths
 from tmuxteam.base.terms import Mode
+from tmuxteam.permissions.policy import Permissions
 from tmuxteam.runtimes.claude.launch import SERVER
 from tmuxteam.store.roster import Member
 from tmuxteam.store.team import Team

@@ -14,7 +14,7 @@ from tmuxteam.agent import prompts
 from tmuxteam.base.errors import TeamError
 from tmuxteam.base.files import save
 from tmuxteam.base.runs import Run
-from tmuxteam.base.specs import Launch, Role
+from tmuxteam.base.specs import Role, TeamConfig
 from tmuxteam.base.terms import Mode
 from tmuxteam.config.rules import Rule
 from tmuxteam.runtimes.claude.delivery import Delivery
@@ -62,7 +62,7 @@ def check_claude(env: Mapping[str, str]) -> str:
     return version
 
 
-def check_options(launch: Launch, role: Role, env: Mapping[str, str]) -> list[str]:
+def check_options(launch: TeamConfig, role: Role, env: Mapping[str, str]) -> list[str]:
     """Refuses what cannot be kept, and returns what the user should know."""
     check_claude(env)
     if launch.budget or launch.max_tokens:
@@ -125,7 +125,7 @@ def _settings(team: Team, run: Run, member: Member) -> dict[str, Any]:
     guarded = ["^(ExitPlanMode|Bash|Edit|Write|NotebookEdit)$"] if member.plan_mode_required else []
     guarded += [f"^mcp__(?!{SERVER}__)"] if team.role(member.name).tools is not None else []  # --tools leaves these
     hooks["PreToolUse"] = [{"matcher": matcher, "hooks": [tell]} for matcher in guarded]
-    given = team.launch.given
+    given = team.config.given
     for own in given.hooks:
         if own.event.endswith("ToolUse"):
             entry = {"type": "command", "command": own.command, "timeout": own.timeout}

@@ -35,7 +35,7 @@ class _Message(msgspec.Struct):
     content: list[dict[str, Any]] | str = []
 
 
-class Line(msgspec.Struct, rename="camel"):
+class LogEntry(msgspec.Struct, rename="camel"):
     type: str = ""
     tool_use_result: Any = None
     message: _Message = msgspec.field(default_factory=_Message)
@@ -46,12 +46,12 @@ class Line(msgspec.Struct, rename="camel"):
         return result.get("filePath") if isinstance(result, dict) and "structuredPatch" in result else None
 
 
-class Transcript:
+class SessionLog:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._offset = 0
 
-    def news(self) -> Iterator[tuple[Line, bytes]]:
+    def news(self) -> Iterator[tuple[LogEntry, bytes]]:
         """The lines written since the last look, each also as it stands in the file."""
         if not self.path.exists():
             return
@@ -62,4 +62,4 @@ class Transcript:
                     return
                 self._offset += len(raw)
                 with suppress(msgspec.DecodeError):
-                    yield msgspec.json.decode(raw, type=Line), raw
+                    yield msgspec.json.decode(raw, type=LogEntry), raw

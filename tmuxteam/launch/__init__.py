@@ -1,0 +1,1 @@
+"""From options to a running team: merging, validating, planning and starting."""

@@ -1,1 +1,0 @@
-"""Launching, supervising, stopping, resuming and cleaning up teams."""

@@ -1,0 +1,1 @@
+"""What a member may do: rules, paths and the shell's grammar."""

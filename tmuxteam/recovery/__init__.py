@@ -1,0 +1,1 @@
+"""A team's health, taking a team down, and finding what dead teams left."""

@@ -1,0 +1,1 @@
+"""Events as text, for panes, the dashboard and `logs`."""

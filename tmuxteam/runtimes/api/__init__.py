@@ -1,0 +1,1 @@
+"""The built-in agent as a member: its process and its pane."""

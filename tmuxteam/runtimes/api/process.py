@@ -1,0 +1,55 @@
+"""The process of an `api` member: the agent on the main thread, and its pane on others."""
+
+import gc
+import os
+import signal
+import sys
+import termios
+import tty
+
+PROMPT = "› "
+
+
+def main() -> None:
+    gc.disable()  # Loading makes no garbage, and the member's first request waits for it.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if on_screen := os.isatty(0):
+        _take_input()
+    from tmuxteam.agent.loop import AgentLoop
+    from tmuxteam.agent.presence import Unseen
+    from tmuxteam.base.errors import EXPECTED, explain
+    from tmuxteam.model.client import ModelClient
+    from tmuxteam.runtimes.api.pane import PaneView
+    from tmuxteam.store.team import Team
+    from tmuxteam.team.actor import Actor, has_ended
+
+    name, _, team_name = sys.argv[1].partition("@")
+    try:
+        team = Team(team_name)
+        if not (run := team.run()):
+            raise has_ended(team)
+        agent = AgentLoop(
+            team, name, ModelClient(run.address, name), PaneView(Actor(team, name)) if on_screen else Unseen()
+        )
+        gc.freeze()
+        gc.enable()
+        sys.setswitchinterval(0.001)  # drawing must not keep the agent from its mail
+        agent.run()
+    except EXPECTED as error:
+        print(f"\r{explain(error)}", file=sys.stderr, flush=True)
+        os._exit(1)
+    os._exit(0)
+
+
+def _take_input() -> None:
+    """From here on the terminal keeps each key, and marks pasted text, until the editor reads them."""
+    mode = termios.tcgetattr(0)
+    mode[tty.LFLAG] &= ~(termios.ECHO | termios.ICANON | termios.ISIG | termios.IEXTEN)
+    mode[tty.IFLAG] &= ~(termios.ICRNL | termios.IXON)
+    mode[tty.CC][termios.VMIN] = 1
+    termios.tcsetattr(0, termios.TCSANOW, mode)
+    os.write(1, f"\x1b[?2004h{PROMPT}".encode())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The one process of each team that starts, watches and stops its members."""

@@ -1,0 +1,135 @@
+"""Glob and Grep, over the files that git does not ignore."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import field
+
+from tmuxteam.base.errors import TeamError
+from tmuxteam.permissions.policy import Access
+from tmuxteam.tools.base import Tool, Workspace
+from tmuxteam.tools.team import about
+
+MOST_RESULTS = 200
+LARGEST_FILE = 32 << 20
+
+
+class Glob(Tool):
+    """List the files that match a pattern such as src/**/*.{js,ts}."""
+
+    pattern: str
+    path: Annotated[str, about("The folder to search")] = "."
+
+    def _split(self) -> tuple[str, str]:
+        """A pattern can name folders too, and those are what permission is asked for."""
+        found = re.match(r"([^*?\[{]*/)(.+)", self.pattern)
+        return (os.path.join(self.path, found[1]), f"/{found[2]}") if found else (self.path, self.pattern)
+
+    def need(self) -> Access:
+        return Access("Glob", "read", self._split()[0])
+
+    def title(self) -> str:
+        return self.pattern
+
+    def run(self, workspace: Workspace) -> str:
+        folder, pattern = self._split()
+        base = workspace.path(folder)
+        found = (f"{base}/{name}" for name in filter(_matcher(pattern), _files(base)))
+        return _listing(
+            workspace.show(path) for path in found if os.path.lexists(path) and not workspace.permissions.hides(path)
+        )
+
+
+class Grep(Tool):
+    """Show the lines that match a regular expression, as file:line:text."""
+
+    pattern: str
+    path: Annotated[str, about("The file or folder to search")] = "."
+    glob: Annotated[str, about("Only files like this, such as *.py")] = ""
+    ignore_case: bool = field(default=False, name="-i")
+
+    def need(self) -> Access:
+        return Access("Grep", "read", self.path)
+
+    def title(self) -> str:
+        return self.pattern
+
+    def run(self, workspace: Workspace) -> str:
+        try:
+            pattern = re.compile(self.pattern, re.MULTILINE | (re.IGNORECASE if self.ignore_case else 0))
+        except (re.error, OverflowError) as error:
+            raise TeamError(f"The pattern is not a Python regular expression: {error}.") from None
+        base = workspace.path(self.path)
+        if not base.exists():
+            raise TeamError(f"{base} does not exist.")
+        names = filter(_matcher(self.glob), _files(base)) if self.glob else _files(base)
+        files = [str(base)] if base.is_file() else (f"{base}/{name}" for name in names)
+        return _listing(line for path in files for line in _matches(workspace, pattern, path))
+
+
+def _matches(workspace: Workspace, pattern: re.Pattern[str], path: str) -> Iterator[str]:
+    try:
+        handle = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)  # a link could lead out of the project
+    except OSError:
+        return
+    try:
+        size = os.fstat(handle).st_size
+        data = os.read(handle, size) if size <= LARGEST_FILE else b""
+    except OSError:
+        return
+    finally:
+        os.close(handle)
+    if b"\0" in data:
+        return
+    text = data.decode(errors="replace").replace("\r\n", "\n")
+    if pattern.search(text) and os.path.realpath(path) == path and not workspace.permissions.hides(path):
+        for number, line in enumerate(text.split("\n"), 1):
+            if pattern.search(line):
+                yield f"{workspace.show(path)}:{number}:{line[:300]}"
+
+
+def _files(folder: Path) -> list[str]:
+    """Relative names. A folder that git knows nothing of, or ignores as a whole, is walked."""
+    from tmuxteam.base.git import GitError, git
+
+    with suppress(GitError, FileNotFoundError):
+        if listed := git(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")[:-1]:
+            modules = (folder / ".gitmodules").exists()
+            nested = {
+                name for name in listed if name[-1] == "/" or (modules and os.path.exists(f"{folder}/{name}/.git"))
+            }
+            inner = (os.path.join(name, each) for name in nested - {"./"} for each in _files(folder / name))
+            return sorted({*listed, *inner} - nested)
+    names: list[str] = []
+    for parent, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if name != ".git"]
+        names += (f"{parent}/{name}"[len(str(folder)) :].lstrip("/") for name in files)
+    return sorted(names)
+
+
+def _matcher(pattern: str) -> Callable[[str], object]:
+    from pathspec import GitIgnoreSpec
+
+    try:
+        return GitIgnoreSpec.from_lines(_without_braces(pattern)).match_file
+    except ValueError:
+        raise TeamError(f"{pattern!r} is not a valid file pattern.") from None
+
+
+def _without_braces(pattern: str) -> list[str]:
+    if not (found := re.search(r"\{([^{}]*)\}", pattern)):
+        return [pattern]
+    options = (pattern[: found.start()] + option + pattern[found.end() :] for option in found[1].split(","))
+    return [plain for option in options for plain in _without_braces(option)]
+
+
+def _listing(results: Iterator[str]) -> str:
+    lines = list(islice(results, MOST_RESULTS + 1))
+    if len(lines) > MOST_RESULTS:
+        lines[-1] = f"[More than {MOST_RESULTS} results. Narrow the search.]"
+    return "\n".join(lines) or "Nothing found."

@@ -1,0 +1,34 @@
+"""WebSearch and WebFetch, which run at the provider. Nobody can be asked there, so only a rule turns them on."""
+
+import os
+from collections.abc import Iterator
+
+from tmuxteam.model.catalog import WEB_TOOLS, provider
+from tmuxteam.model.frames import Block
+from tmuxteam.permissions.policy import Permissions
+
+SERVER_TOOLS = {
+    "WebSearch": {"type": "web_search_20250305", "name": "web_search"},
+    "WebFetch": {"type": "web_fetch_20250910", "name": "web_fetch"},
+}
+
+
+def web_tools(permissions: Permissions) -> Iterator[Block]:
+    for tool, definition in SERVER_TOOLS.items():
+        allowed, barred = permissions.specs(tool)
+        if not (permissions.offers(tool) and allowed and tool in WEB_TOOLS[provider(os.environ)]) or None in barred:
+            continue
+        blocked = [_domain(spec) for spec in barred if spec]
+        if None in allowed:
+            yield definition | ({"blocked_domains": blocked} if blocked else {})
+        # The API takes one list or the other, and a domain covers its subdomains.
+        elif domains := [_domain(spec) for spec in allowed if spec and not _overlaps(_domain(spec), blocked)]:
+            yield {**definition, "allowed_domains": domains}
+
+
+def _domain(spec: str) -> str:
+    return spec.removeprefix("domain:").strip().removeprefix("*.")
+
+
+def _overlaps(domain: str, blocked: list[str]) -> bool:
+    return any(f".{domain}".endswith(f".{other}") or other.endswith(f".{domain}") for other in blocked)
