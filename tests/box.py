@@ -48,11 +48,14 @@ def kill(pid):
 
 
 class Cast:
-    """A script: each member's replies in order, then an empty one. A reply may be a function of the request."""
+    """A script: each member's replies in order, then a last word from the lead and none from the others.
+
+    A reply may be a function of the request.
+    """
 
     def __init__(self):
         self.parts = defaultdict(deque)
-        self.otherwise = lambda request: reply()
+        self.otherwise = lambda request: reply("Done." if request.member == "team-lead" else "")
 
     def __call__(self, request):
         part = self.parts[request.member].popleft() if self.parts[request.member] else self.otherwise

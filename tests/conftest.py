@@ -4,11 +4,11 @@ import pytest
 from hypothesis import settings
 
 from tests.box import Box
+from tmuxteam.base.environment import environment
 from tmuxteam.base.specs import TeamConfig
-from tmuxteam.base.terms import LEAD, Runtime, State
+from tmuxteam.base.terms import LEAD, State
 from tmuxteam.launch import create_team
 from tmuxteam.store.roster import Member
-from tmuxteam.supervisor.backends import environment
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -43,7 +43,7 @@ def found(box):
         create_team.create_team(team, launch, create_team.new_run(team, launch))
         with team.edit_roster() as roster:
             roster.members = [
-                Member(each, str(box.project), Runtime.API, state=State.IDLE, since=time.time()) for each in members
+                Member(each, str(box.project), "api", state=State.IDLE, since=time.time()) for each in members
             ]
         return team
 

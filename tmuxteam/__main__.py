@@ -1,12 +1,13 @@
 """The entry point."""
 
-import gc
 import os
 import sys
 
+from tmuxteam.base import startup
+
 
 def main() -> None:
-    gc.set_threshold(100_000)  # a command is over long before a collection would pay
+    startup.run_briefly()
     supervisor = None
     if sys.argv[1:2] == ["spawn"]:
         from tmuxteam.launch.start import start_supervisor

@@ -6,7 +6,7 @@ import time
 
 from scripts.bench.measure import median_of, timed
 from tests.box import SLEEP, TOOLS, Box, until
-from tmuxteam.supervisor.backends import environment
+from tmuxteam.base.environment import environment
 from tmuxteam.team.actor import Actor
 from tmuxteam.team.tasks import Tasks
 

@@ -11,12 +11,12 @@ from mcp import Client, StdioServerParameters
 
 from scripts.bench.measure import median_of, progress, table, timed
 from tests.box import SLEEP, Box, until
+from tmuxteam.base.environment import environment
 from tmuxteam.demo.server import call, reply
 from tmuxteam.recovery.finished import is_finished
 from tmuxteam.store.board import Status, Task
 from tmuxteam.store.events import Event
 from tmuxteam.store.mailbox import Message
-from tmuxteam.supervisor.backends import environment
 from tmuxteam.ui.dashboard import Dashboard
 
 # members, tasks, messages. The last leaves room for what the benchmark adds.

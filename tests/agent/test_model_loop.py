@@ -1,6 +1,8 @@
 import itertools
 import json
+import re
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -159,8 +161,10 @@ def test_a_prompt_that_is_too_long_shrinks_until_it_fits(box):
     api = box.with_model(context_window=12_000)
     api.spawn(*ALONE)
     api.reaches("alice", "idle")
-    api.run("send", "alice", "-", input="word " * 100_000 + "the point")
-    assert "left out" in api.heard("alice", "the point").news
+    api.run("send", "alice", "-", input="word " * 60_000 + "the point")
+    news = api.heard("alice", "the point").news
+    assert "left out" in news
+    assert "word " * 60_000 in Path(re.search(r"All of it is in (\S+):", news)[1]).read_text()
     api.run("stop")
 
 

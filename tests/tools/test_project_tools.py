@@ -82,7 +82,7 @@ def test_searches_leave_out_what_is_denied_ignored_or_outside(box, desks, in_git
         "src/deep/b.ts:2:Needle é",
     ]
     assert Grep("Needle", glob="*.ts").run(desks[0]) == "src/deep/b.ts:2:Needle é"
-    assert Glob("../home/*").need().target == "./../home/"
+    assert Glob("../home/*").access().target == "./../home/"
 
 
 def test_a_command_that_runs_out_of_time_is_killed_with_its_children(box, desks):

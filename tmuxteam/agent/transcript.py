@@ -8,6 +8,8 @@ from msgspec import Struct
 from tmuxteam.model.frames import Block
 from tmuxteam.store.journal import Journal
 
+BRIEF_PARTS = 3  # a brief, and perhaps a task and a message that came with it
+
 
 class Entry(Struct, tag=str.lower):
     pass
@@ -24,7 +26,7 @@ class Begin(Entry):
 
 class Heard(Entry):
     content: list[Block]
-    mail: int = 0  # the mailbox cursor that this entry makes true
+    mail: int = 0  # how far the mailbox was read, so that a crash never delivers mail twice
 
 
 class Replied(Entry):
@@ -54,8 +56,12 @@ def text_block(text: str) -> Block:
     return {"type": "text", "text": text}
 
 
+def texts_of(content: list[Block]) -> list[str]:
+    return [block["text"] for block in content if block["type"] == "text"]
+
+
 def text_of(content: list[Block]) -> str:
-    return "".join(block["text"] for block in content if block["type"] == "text").strip()
+    return "".join(texts_of(content)).strip()
 
 
 def _unanswered(content: list[Block]) -> list[Block]:
@@ -76,7 +82,7 @@ class Transcript:
         self._journal: Journal[Entry] = Journal(path, Begin | Heard | Replied | Started | Ended)
         self.head: Begin | None = None
         self.messages: list[Turn] = []
-        self.brief = ""  # the first thing that it was told
+        self.brief: list[str] = []  # the first things that it was told
         self.mail_cursor = 0
         self.context_tokens = 0
         self.in_turn = False
@@ -100,24 +106,40 @@ class Transcript:
         self.length += 1
         match entry:
             case Begin():
-                self.head, self.messages, self.context_tokens, self.stop_reason = entry, [], 0, ""
+                self.head = entry
+                self.messages = []
+                self.context_tokens = 0
+                self.stop_reason = ""
                 self._extend("user", entry.content)
             case Heard():
-                if text_of(entry.content) and self.server_calls():  # its turn was abandoned
-                    self._drop_server_calls()
-                self._extend("user", entry.content)
-                self.brief = self.brief or text_of(entry.content)
-                self.mail_cursor, self.in_turn = entry.mail or self.mail_cursor, True
-                self.stop_reason = self.stop_reason if self.open_calls() else ""
+                self._hear(entry)
             case Replied():
-                self._extend("assistant", entry.content)
-                self.stop_reason, self.context_tokens, self.started = entry.stop_reason, entry.context_tokens, ""
-                if not self.open_calls() and (words := text_of(entry.content)) and words not in self.last_words:
-                    self.last_words.append(words)
+                self._note_reply(entry)
             case Started():
                 self.started = entry.call
             case Ended():
-                self.in_turn, self.last_words, self.failed = False, [], entry.failed
+                self.in_turn = False
+                self.last_words = []
+                self.failed = entry.failed
+
+    def _hear(self, entry: Heard) -> None:
+        if text_of(entry.content) and self.server_calls():  # its turn was abandoned
+            self._drop_server_calls()
+        self._extend("user", entry.content)
+        self.brief = self.brief or texts_of(entry.content)[:BRIEF_PARTS]
+        self.mail_cursor = entry.mail or self.mail_cursor
+        self.in_turn = True
+        if not self.open_calls():
+            self.stop_reason = ""
+
+    def _note_reply(self, entry: Replied) -> None:
+        self._extend("assistant", entry.content)
+        self.stop_reason = entry.stop_reason
+        self.context_tokens = entry.context_tokens
+        self.started = ""
+        words = text_of(entry.content)
+        if words and not self.open_calls() and words not in self.last_words:
+            self.last_words.append(words)
 
     def _extend(self, role: str, content: list[Block]) -> None:
         if self.messages and self.messages[-1]["role"] == role:
@@ -126,7 +148,9 @@ class Transcript:
             self.messages.append({"role": role, "content": list(content)})
 
     def _since_reply(self) -> list[Turn]:
-        return self.messages[-2:] if self.messages and self.messages[-1]["role"] == "user" else self.messages[-1:]
+        if self.messages and self.messages[-1]["role"] == "user":
+            return self.messages[-2:]
+        return self.messages[-1:]
 
     def open_calls(self) -> list[Block]:
         """The tool calls that have no result yet."""

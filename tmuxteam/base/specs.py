@@ -1,10 +1,12 @@
 """What a team is asked to be: read from flags and files, and stored so that it can be launched again."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 
-from tmuxteam.base.terms import Display, Mode, Runtime
+from tmuxteam.base.terms import Display, Mode
+
+Layout = Literal["tiled", "windows"]
 
 
 class Record(Struct, rename="camel"):
@@ -46,19 +48,43 @@ class Role(Record):
     has_hooks: bool = False
 
 
-class MemberSpec(Record):
+class MemberOptions(Record, kw_only=True):
+    """What can be set for one member or for all. None means not given.
+
+    A field here is read from a team file, stored, and handed on to the member: its own value, else its role's, else the
+    team's. So a new option needs only this field, a flag in `cli/launch_options.py` and a runtime that uses it.
+    """
+
+    model: str | None = None
+
+
+class MemberSpec(MemberOptions):
     """A member as someone asked for it. What is left open comes from its role, then from the team."""
 
     name: str
     role: str | None = None
     prompt: str = ""
-    runtime: Runtime | None = None
+    runtime: str | None = None
     command: list[str] = []
-    model: str | None = None
     mode: Mode | None = None
     folder: str | None = None
     plan: bool = False
     worktree: bool = False
+
+
+class TeamOptions(MemberOptions, rename=None):
+    """What settings, the top of a team file and flags can each say, weakest first. None means not given."""
+
+    goal: str | None = None
+    lead: bool | None = None
+    runtime: str | None = None
+    teammate_model: str | None = None
+    permission_mode: str | None = None
+    plan: bool | None = None
+    worktrees: bool | None = None
+    budget: Annotated[float, Meta(gt=0)] | None = None
+    max_tokens: Annotated[int, Meta(gt=0)] | None = None
+    layout: Layout | None = None
 
 
 class PlannedTask(Struct):
@@ -69,15 +95,14 @@ class PlannedTask(Struct):
     owner: str | None = None
 
 
-class TeamConfig(Record):
-    """A team's options."""
+class TeamConfig(MemberOptions):
+    """A team's options, once they are merged. It is stored as `launch.json`."""
 
     project: str
     cwd: str
     goal: str = ""
     has_lead: bool = True
-    runtime: Runtime | None = None
-    model: str | None = None
+    runtime: str | None = None
     teammate_model: str | None = None
     mode: Mode = Mode.DEFAULT
     plan: bool = False
@@ -85,7 +110,7 @@ class TeamConfig(Record):
     budget: float | None = None
     max_tokens: int | None = None
     display: Display = Display.TMUX
-    layout: Literal["tiled", "windows"] = "tiled"
+    layout: Layout = "tiled"
     socket: str | None = None
     trusted: bool = False
     unattended: bool = False

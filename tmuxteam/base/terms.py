@@ -35,12 +35,6 @@ class Mode(StrEnum):
 MODE_NAMES = {mode.value: mode for mode in Mode} | {"manual": Mode.DEFAULT, "auto": Mode.DEFAULT}
 
 
-class Runtime(StrEnum):
-    API = "api"
-    CLAUDE = "claude"
-    COMMAND = "command"
-
-
 class Display(StrEnum):
     TMUX = "tmux"
     ITERM2 = "iterm2"

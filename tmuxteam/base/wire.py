@@ -17,7 +17,7 @@ class Frame(msgspec.Struct, tag=True):
 
 
 class Boot(Frame):
-    """A new pane asks what to become."""
+    """A new process asks for its command and environment."""
 
     name: str
     pid: int
@@ -25,21 +25,25 @@ class Boot(Frame):
 
 
 class Model(Frame):
-    """Turns the connection into a member's line to the model. Answered yes if its first call is under way."""
+    """From now on this connection carries a member's model calls. Answered yes if the first is under way."""
 
     name: str
 
 
 class Add(Frame):
-    wish: MemberSpec
+    spec: MemberSpec
     by: str
-    wait: bool = True
-    may_widen: bool = False  # a person, not a model, chose its permission mode
-    later: bool = False  # it may wait for `StartHired`
+    by_person: bool
+    wait: bool = True  # until the member is seen to run
+    later: bool = False  # it may wait for `StartAdded`
 
 
-class StartHired(Frame):
+class StartAdded(Frame):
     pass
+
+
+class Interrupt(Frame):
+    name: str
 
 
 class Stop(Frame):
@@ -57,7 +61,7 @@ class Attended(Frame):
 
 
 class Hooked(Frame):
-    """A hook of a Claude Code member has fired."""
+    """A member's program reports an event to its runtime, as Claude Code's hooks do."""
 
     name: str
     purpose: str
@@ -70,7 +74,7 @@ class Answer(Frame):
     error: str = ""
 
 
-Ask = Boot | Model | Add | StartHired | Stop | Revive | Attended | Hooked
+Question = Boot | Model | Add | StartAdded | Interrupt | Stop | Revive | Attended | Hooked
 
 
 def pack(env: Mapping[str, str]) -> list[bytes]:
@@ -79,7 +83,8 @@ def pack(env: Mapping[str, str]) -> list[bytes]:
 
 
 def unpack(env: list[bytes]) -> dict[str, str]:
-    return {name: value for name, _, value in (os.fsdecode(entry).partition("=") for entry in env) if name}
+    entries = (os.fsdecode(entry).partition("=") for entry in env)
+    return {name: value for name, _, value in entries if name}
 
 
 def listens(address: Path | str) -> bool:

@@ -4,24 +4,55 @@ import importlib
 from typing import Any
 
 import click
+from click.shell_completion import CompletionItem
 
 from tmuxteam import __version__
 from tmuxteam.base.errors import EXPECTED, explain, nearest
+from tmuxteam.base.text import printable
 
+# The one-line help is here so that `--help` loads no command.
 SECTIONS = {
-    "Run a team": "spawn add attach watch stop resume cleanup demo",
-    "Talk and work": "send inbox task approve deny mode merge mcp",
-    "Look": "ls status logs report roles doctor",
+    "Run a team": {
+        "spawn": "Start a team.",
+        "add": "Add a teammate to a running team.",
+        "attach": "Go to a team's panes, or to one member's.",
+        "watch": "Open the dashboard: members, tasks, mail and requests.",
+        "stop": "End a team, or one member, with all that it started.",
+        "resume": "Bring back a team, or one member.",
+        "cleanup": "Find and remove what dead teams left behind, Claude Code's too.",
+        "demo": "Watch a team fix a small project. Needs no key.",
+    },
+    "Talk and work": {
+        "send": "Send a message.",
+        "inbox": "Print unread mail, then mark it read.",
+        "task": "Use the task board.",
+        "approve": "Grant a request for a permission or a plan.",
+        "deny": "Refuse a request.",
+        "mode": "Change the permission mode of one member, or of all.",
+        "merge": "Land the teammates' worktree branches in your checkout.",
+        "mcp": "Serve the team's tools over MCP, on standard input and output.",
+    },
+    "Look": {
+        "ls": "List the teams, Claude Code's own included.",
+        "status": "Show a team's members, cost, tasks and open requests.",
+        "logs": "Print what a team, or one member, has done.",
+        "report": "Sum up a team: outcome, tasks, files changed, time and cost.",
+        "roles": "List the roles of this project and of your own folder.",
+        "doctor": "Check tmux, the terminal, the runtimes, settings, locks and the log.",
+    },
 }
-COMMANDS = " ".join(SECTIONS.values()).split()
+COMMANDS = {name: summary for section in SECTIONS.values() for name, summary in section.items()}
 
 
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return COMMANDS
+        return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return importlib.import_module(f"{__name__}.{cmd_name}").command if cmd_name in COMMANDS else None
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
+        return command
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
@@ -29,10 +60,15 @@ class Commands(click.Group):
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, names in SECTIONS.items():
+        for title, commands in SECTIONS.items():
             with formatter.section(title):
-                commands = ((name, self.get_command(ctx, name)) for name in names.split())
-                formatter.write_dl([(name, command.get_short_help_str(70)) for name, command in commands if command])
+                formatter.write_dl(list(commands.items()))
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        names = [
+            CompletionItem(name, help=summary) for name, summary in COMMANDS.items() if name.startswith(incomplete)
+        ]
+        return names + click.Command.shell_complete(self, ctx, incomplete)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -40,8 +76,6 @@ class Commands(click.Group):
         except BrokenPipeError:
             raise
         except EXPECTED as error:
-            from tmuxteam.base.text import printable
-
             raise click.ClickException(printable(explain(error))) from None
 
 

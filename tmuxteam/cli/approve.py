@@ -1,6 +1,7 @@
 import click
 
-from tmuxteam.cli import options, output
+from tmuxteam.cli import lookup, options, output
+from tmuxteam.team.approvals import answer
 
 
 @click.command("approve")
@@ -14,8 +15,6 @@ def command(request_id: str, always: bool, team_name: str | None, as_name: str |
     Example:
       tmuxteam approve 3 --always
     """
-    from tmuxteam.cli import lookup
-    from tmuxteam.team.approvals import answer
 
     lookup.must_be_a_person("approve a request", as_name)
     request = answer(lookup.find_actor(team_name, as_name), request_id, True, always=always)

@@ -1,15 +1,18 @@
 import os
-from typing import TYPE_CHECKING
+import shlex
 
 import click
 
 from tmuxteam.base.errors import TeamError
 from tmuxteam.base.terms import Display
-from tmuxteam.cli import options
-
-if TYPE_CHECKING:
-    from tmuxteam.store.claude_teams import ClaudeTeam
-    from tmuxteam.store.team import Team
+from tmuxteam.cli import lookup, options
+from tmuxteam.cli.watch import watch
+from tmuxteam.config.settings import load_settings
+from tmuxteam.recovery.find_pane import find_pane
+from tmuxteam.store.claude_teams import ClaudeTeam
+from tmuxteam.store.team import Team
+from tmuxteam.tmux import attach
+from tmuxteam.tmux.attach import client_environment
 
 
 @click.command("attach")
@@ -24,9 +27,6 @@ def command(name: str | None, team_name: str | None, teammate_mode: str | None, 
     Example:
       tmuxteam attach alice
     """
-    from tmuxteam.cli import lookup
-    from tmuxteam.config.settings import load_settings
-    from tmuxteam.store.team import Team
 
     team_name, name = lookup.team_or_member(team_name, name)
     team = lookup.find_any(team_name)
@@ -34,25 +34,19 @@ def command(name: str | None, team_name: str | None, teammate_mode: str | None, 
     show(team, name, Display(teammate_mode or usual or Display.TMUX), no_cc)
 
 
-def show(team: "Team | ClaudeTeam", name: str | None, display: Display, no_cc: bool, owns_team: bool = False) -> None:
+def show(team: Team | ClaudeTeam, name: str | None, display: Display, no_cc: bool, owns_team: bool = False) -> None:
     """Does not return if it attaches: this process becomes tmux's client."""
-    from tmuxteam.store.team import Team
-    from tmuxteam.tmux.attach import client_environment
 
     if isinstance(team, Team) and (display == Display.IN_PROCESS or not team.config.socket):
-        from tmuxteam.cli.watch import watch
-
         watch(team, owns_team)
-    elif argv := client_command(team, name, display, no_cc):
+        return
+    argv = client_command(team, name, display, no_cc)
+    if argv:
         os.execve(argv[0], argv, client_environment())
 
 
-def client_command(team: "Team | ClaudeTeam", name: str | None, display: Display, no_cc: bool) -> list[str] | None:
+def client_command(team: Team | ClaudeTeam, name: str | None, display: Display, no_cc: bool) -> list[str] | None:
     """The tmux client to run, or None if this terminal's own client has been switched to the team."""
-    import shlex
-
-    from tmuxteam.recovery.find_pane import find_pane
-    from tmuxteam.tmux import attach
 
     tmux, pane = find_pane(team, name)
     target = pane.id if name else pane.session

@@ -1,12 +1,19 @@
 import sys
-from typing import TYPE_CHECKING
 
 import click
 
+from tmuxteam.base.errors import EXPECTED, TeamError, explain
+from tmuxteam.base.terms import TeamState
+from tmuxteam.base.text import count
 from tmuxteam.cli import options, output
-
-if TYPE_CHECKING:
-    from tmuxteam.recovery.orphans import Finding
+from tmuxteam.cli.lookup import find_any
+from tmuxteam.config.settings import load_settings
+from tmuxteam.recovery import orphans
+from tmuxteam.recovery.claude_orphans import claude_orphans
+from tmuxteam.recovery.orphans import Finding
+from tmuxteam.recovery.scan import SystemScan
+from tmuxteam.store.team import Team
+from tmuxteam.tmux.server import choose_socket
 
 
 @click.command("cleanup")
@@ -37,36 +44,26 @@ def command(
       tmuxteam cleanup
       tmuxteam cleanup --yes --json
     """
-    from tmuxteam.base.errors import EXPECTED, TeamError, explain
-    from tmuxteam.base.terms import TeamState
-    from tmuxteam.base.text import count
-    from tmuxteam.tmux.server import choose_socket
 
     named = [*names, *filter(None, [team_name])]
     if purge and not named:
         raise click.UsageError("--purge needs the name of a team.")
     findings = _find(named, purge, choose_socket(socket_name, socket_path))
-    doomed = [each for each in findings if each.remove and (each.state != TeamState.UNKNOWN or each.name in named)]
+    removable = [each for each in findings if each.remove and (each.state != TeamState.UNKNOWN or each.name in named)]
     if not as_json:
         for finding in findings:
-            output.say(_describe(finding, finding in doomed))
+            output.say(_describe(finding, finding in removable))
         if not findings:
             output.note("Nothing to clean up.")
     problems = [f"{each.name} was left: {each.evidence}." for each in findings if named and not each.remove]
-    if doomed and not dry_run and not yes:
+    if removable and not dry_run and not yes:
         if sys.stdin.isatty() and not as_json:
-            yes = click.confirm(f"Remove {count(len(doomed), 'item')}?", err=True)
+            yes = click.confirm(f"Remove {count(len(removable), 'item')}?", err=True)
         else:
             problems.append("Nothing was removed, because nobody is there to ask. Pass --yes, or --dry-run.")
     removed = []
-    for finding in doomed if yes and not dry_run else []:
-        try:
-            assert finding.remove
-            finding.remove()
-            removed.append(finding)
-            output.note(f"Removed {finding.name}.")
-        except EXPECTED as error:
-            problems.append(f"{finding.name} was left: {explain(error)}")
+    if yes and not dry_run:
+        removed = _remove(removable, problems)
     if as_json:
         fields = ("name", "kind", "state", "evidence", "processes", "panes", "files", "kept")
         output.print_json(
@@ -76,14 +73,22 @@ def command(
         raise TeamError("\n".join(problems))
 
 
-def _find(named: list[str], purge: bool, socket: str) -> "list[Finding]":
-    from tmuxteam.base.errors import TeamError
-    from tmuxteam.cli.lookup import find_any
-    from tmuxteam.config.settings import load_settings
-    from tmuxteam.recovery import orphans
-    from tmuxteam.recovery.claude_orphans import claude_orphans
-    from tmuxteam.recovery.scan import SystemScan
-    from tmuxteam.store.team import Team
+def _remove(findings: list[Finding], problems: list[str]) -> list[Finding]:
+    """Returns those that were removed, and adds a problem for each of the others."""
+    removed = []
+    for finding in findings:
+        assert finding.remove
+        try:
+            finding.remove()
+        except EXPECTED as error:
+            problems.append(f"{finding.name} was left: {explain(error)}")
+        else:
+            removed.append(finding)
+            output.note(f"Removed {finding.name}.")
+    return removed
+
+
+def _find(named: list[str], purge: bool, socket: str) -> list[Finding]:
 
     try:
         keep_days = load_settings().keep_days
@@ -98,14 +103,15 @@ def _find(named: list[str], purge: bool, socket: str) -> "list[Finding]":
         *orphans.old_history(keep_days, named if purge else []),
     ]
     for name in set(named) - {finding.name for finding in findings}:
-        if not (isinstance(team := find_any(name), Team) and team.ended):
+        team = find_any(name)
+        if not (isinstance(team, Team) and team.ended):
             raise TeamError(f"Team {team.name} is running, so it is no orphan. `tmuxteam stop` ends a team.")
     return [finding for finding in findings if finding.name in named or not named]
 
 
-def _describe(finding: "Finding", doomed: bool) -> str:
+def _describe(finding: Finding, removable: bool) -> str:
     lines = [f"{finding.name} ({finding.kind}) is {finding.state}: {finding.evidence}."]
-    if doomed:
+    if removable:
         lines += [f"  end process {each}" for each in finding.processes]
         lines += [f"  close pane {each}" for each in finding.panes]
         lines += [f"  delete {each}" for each in finding.files]

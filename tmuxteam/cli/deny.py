@@ -1,6 +1,7 @@
 import click
 
-from tmuxteam.cli import options, output
+from tmuxteam.cli import lookup, options, output
+from tmuxteam.team.approvals import answer
 
 
 @click.command("deny")
@@ -14,8 +15,6 @@ def command(request_id: str, reason: str, team_name: str | None, as_name: str | 
     Example:
       tmuxteam deny 3 "Use the staging database"
     """
-    from tmuxteam.cli import lookup
-    from tmuxteam.team.approvals import answer
 
     request = answer(lookup.find_actor(team_name, as_name), request_id, False, reason)
     output.note(f"Denied for {request.sender}: {request.title}")

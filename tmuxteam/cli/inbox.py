@@ -1,13 +1,10 @@
 import sys
-from typing import TYPE_CHECKING
 
 import click
 
 from tmuxteam.base.errors import TeamError
-from tmuxteam.cli import options, output
-
-if TYPE_CHECKING:
-    from tmuxteam.store.mailbox import Message
+from tmuxteam.cli import lookup, options, output
+from tmuxteam.store.mailbox import Message
 
 
 @click.command("inbox")
@@ -22,24 +19,23 @@ def command(wait: float, history: bool, team_name: str | None, as_name: str | No
     Example:
       tmuxteam inbox --wait 60 --json
     """
-    from tmuxteam.cli import lookup
 
     if sys.stdout is None:
         raise TeamError("Standard output is closed, so the mail stays unread.")
     actor = lookup.act(lookup.find_team(team_name, ended_too=history), as_name)
     mailbox = actor.team.mailbox(actor.name)
     if history:
-        return _print(mailbox.journal.entries(), as_json)
+        _print(mailbox.journal.entries(), as_json)
+        return
     actor.await_mail(wait)
     with mailbox.reading():
         unread = list(mailbox.unread())
         _print([message for message, _ in unread], as_json)
         if unread:
             mailbox.mark_read(unread[-1][1])
-    return None
 
 
-def _print(mail: "list[Message]", as_json: bool) -> None:
+def _print(mail: list[Message], as_json: bool) -> None:
     if as_json:
         output.print_json(mail)
     elif mail:

@@ -1,4 +1,4 @@
-"""What `spawn`, `resume` and `demo` share: trust, the order to a supervisor, and what the terminal does next."""
+"""What `spawn`, `resume` and `demo` share: trust, the request to a supervisor, and what the terminal does next."""
 
 import socket
 import sys
@@ -12,7 +12,9 @@ from tmuxteam.base.terms import Display
 from tmuxteam.base.text import printable
 from tmuxteam.base.wire import Connection, SupervisorGone
 from tmuxteam.cli import output
-from tmuxteam.cli.status import describe_team
+from tmuxteam.cli.attach import show
+from tmuxteam.cli.facts import describe_team
+from tmuxteam.cli.waiting import wait_and_end
 from tmuxteam.config import trust
 from tmuxteam.launch.plan import AskTrust
 from tmuxteam.launch.request import StartRequest
@@ -46,30 +48,35 @@ class Terminal:
     def __init__(self, detach: bool, wait: bool, no_cc: bool, as_json: bool) -> None:
         if detach and wait:
             raise click.UsageError("Give --detach or --wait, not both.")
-        self.wait, self.no_cc, self.as_json = wait, no_cc, as_json
+        self.wait = wait
+        self.no_cc = no_cc
+        self.as_json = as_json
         self._may_attach = not (detach or wait or as_json)
         self.attaches = self._may_attach and attach.on_terminal()
         self.unattended = wait and not sys.stdin.isatty()
 
-    def check(self, order: StartRequest) -> str:
+    def check(self, request: StartRequest) -> str:
         """Refuse a display that cannot work before anything starts, and return the one chosen."""
-        launch = order.config
-        if launch.display == Display.ITERM2 and self._may_attach and not self.attaches:
+        config = request.config
+        if config.display == Display.ITERM2 and self._may_attach and not self.attaches:
             raise TeamError("--teammate-mode iterm2 needs a terminal to attach to. Add --detach, and attach later.")
-        if not launch.socket:
+        if not config.socket:
             return "in-process, with no panes"
-        if control_mode := attach.wants_control_mode(launch.display, self.no_cc):
-            attach.check_control_mode(Tmux(launch.socket))
-        return f"tmux{' -CC for iTerm2' if control_mode else ''}, on {launch.socket}"
+        if attach.wants_control_mode(config.display, self.no_cc):
+            attach.check_control_mode(Tmux(config.socket))
+            return f"tmux -CC for iTerm2, on {config.socket}"
+        return f"tmux, on {config.socket}"
 
-    def start(self, order: StartRequest, supervisor: socket.socket) -> None:
-        order.size, order.hurry = attach.window_size() if order.config.socket else order.size, self.attaches
-        with closing(Connection(supervisor)) as line:
+    def start(self, request: StartRequest, supervisor: socket.socket) -> None:
+        if request.config.socket:
+            request.size = attach.window_size()
+        request.wait_ready = not self.attaches
+        with closing(Connection(supervisor)) as connection:
             try:
-                line.send(order)
-                if self.attaches and order.config.socket:
+                connection.send(request)
+                if self.attaches and request.config.socket:
                     preload()
-                output.note(*line.answer().notes)
+                output.note(*connection.answer().notes)
             except SupervisorGone:
                 raise TeamError(
                     "The supervisor died while starting. `tmuxteam cleanup` removes what it left."
@@ -77,12 +84,8 @@ class Terminal:
 
     def follow(self, team: Team) -> None:
         if self.wait:
-            from tmuxteam.cli.waiting import wait_and_end
-
             wait_and_end(team, self.as_json)
         elif self.attaches and not team.ended:
-            from tmuxteam.cli.attach import show
-
             show(team, None, team.config.display, self.no_cc, owns_team=True)
         elif self.as_json:
             output.print_json(describe_team(team))

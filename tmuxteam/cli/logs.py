@@ -1,6 +1,11 @@
-import click
+from itertools import islice
 
-from tmuxteam.cli import options
+import click
+import msgspec
+
+from tmuxteam.cli import lookup, options
+from tmuxteam.render.plain import log_line
+from tmuxteam.store import wakeups
 
 
 @click.command("logs")
@@ -15,25 +20,23 @@ def command(name: str | None, follow: bool, team_name: str | None, as_json: bool
     Example:
       tmuxteam logs alice --follow
     """
-    from itertools import islice
-
-    import msgspec
-
-    from tmuxteam.cli import lookup
-    from tmuxteam.render.plain import log_line
-    from tmuxteam.store import wakeups
 
     team_name, name = lookup.team_or_member(team_name, name)
     team = lookup.find_team(team_name, ended_too=True)
-    who, offset = name and team.roster().get(name).name, 0
-    with team.listen(*([wakeups.EVENTS] if follow else [])) as listener:
+    who = name and team.roster().get(name).name
+    offset = 0
+    topics = [wakeups.EVENTS] if follow else []
+    with team.listen(*topics) as listener:
         while True:
             last_round = not follow or team.ended
             entries = team.events.read(offset)
             while batch := list(islice(entries, 2000)):
-                events, offset = [event for event, _ in batch if who in (None, event.who)], batch[-1][1]
-                lines = msgspec.json.Encoder().encode_lines(events) if as_json else "".join(map(log_line, events))
-                click.echo(lines, nl=False)
+                _, offset = batch[-1]
+                events = [event for event, _ in batch if who in (None, event.who)]
+                if as_json:
+                    click.echo(msgspec.json.Encoder().encode_lines(events), nl=False)
+                else:
+                    click.echo("".join(map(log_line, events)), nl=False)
             if last_round:
                 return
             listener.wait()

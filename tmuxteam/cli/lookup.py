@@ -3,43 +3,51 @@
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from tmuxteam.base import paths
 from tmuxteam.base.errors import TeamError, nearest
 from tmuxteam.base.runs import SLOTS, own_mark
 from tmuxteam.base.terms import USER, TeamState
+from tmuxteam.store.claude_teams import ClaudeTeam
 from tmuxteam.store.team import Team, names_in
 from tmuxteam.team.actor import Actor, address
-
-if TYPE_CHECKING:
-    from tmuxteam.store.claude_teams import ClaudeTeam
 
 
 class NoTeam(TeamError):
     pass
 
 
-def find_any(name: str | None, ended_too: bool = False) -> "Team | ClaudeTeam":
-    if name := name or os.environ.get("TMUXTEAM_TEAM"):
-        return team if (team := Team(name)).exists else _claude_team(name)
+def find_any(name: str | None, ended_too: bool = False) -> Team | ClaudeTeam:
+    name = name or os.environ.get("TMUXTEAM_TEAM")
+    if name:
+        return _named(name)
     project = str(paths.project_of(paths.working_folder()))
-    live = [team for team in Team.all("teams") if not team.ended and _project(team) in (project, None)]
-    if len(live) > 1:
-        from tmuxteam.recovery.health import judge
-
-        live = [team for team in live if judge(team)[0] == TeamState.RUNNING] or live
+    live = _live_teams_in(project)
     if len(live) == 1:
         return live[0]
     if live:
         raise TeamError(f"This project has several teams. Choose one with --team: {', '.join(t.name for t in live)}.")
-    if len(theirs := _claude_teams_in(project)) == 1:
+    theirs = _claude_teams_in(project)
+    if len(theirs) == 1:
         return theirs[0]
-    if ended_too and (ended := [team for team in Team.all() if _project(team) == project]):
-        return max(ended, key=lambda team: team.folder.stat().st_mtime)
-    others = [*names_in(paths.root() / "teams"), *(team.name for team in Team.all() if team.ended)][:20]
-    choices = f"Choose another with --team: {', '.join(others)}." if others else "Start one with `tmuxteam spawn`."
-    raise NoTeam(f"No team is running in {project}. {choices}")
+    ended = [team for team in Team.all() if team.ended]
+    own = [team for team in ended if _project(team) == project]
+    if ended_too and own:
+        return max(own, key=lambda team: team.folder.stat().st_mtime)
+    others = [*names_in(paths.root() / "teams"), *(team.name for team in ended)][:20]
+    if others:
+        raise NoTeam(f"No team is running in {project}. Choose another with --team: {', '.join(others)}.")
+    raise NoTeam(f"No team is running in {project}. Start one with `tmuxteam spawn`.")
+
+
+def _live_teams_in(project: str) -> list[Team]:
+    """Those that have not ended. Of several, the running ones count first."""
+    live = [team for team in Team.all("teams") if not team.ended and _project(team) in (project, None)]
+    if len(live) <= 1:
+        return live
+    from tmuxteam.recovery.health import judge  # it loads psutil, which `send` and `task` otherwise do without
+
+    return [team for team in live if judge(team)[0] == TeamState.RUNNING] or live
 
 
 def _project(team: Team) -> str | None:
@@ -48,17 +56,15 @@ def _project(team: Team) -> str | None:
     return None
 
 
-def _claude_team(name: str) -> "ClaudeTeam":
-    from tmuxteam.store.claude_teams import ClaudeTeam
-
-    if (team := ClaudeTeam(name)).exists:
-        return team
+def _named(name: str) -> Team | ClaudeTeam:
+    for team in (Team(name), ClaudeTeam(name)):
+        if team.exists:
+            return team
     names = [each.name for each in Team.all()] + [each.name for each in ClaudeTeam.all()]
     raise NoTeam(f"There is no team named {name}.{nearest(name, names)} `tmuxteam ls` lists the teams.")
 
 
-def _claude_teams_in(project: str) -> "list[ClaudeTeam]":
-    from tmuxteam.store.claude_teams import ClaudeTeam
+def _claude_teams_in(project: str) -> list[ClaudeTeam]:
 
     running = (team for team in ClaudeTeam.all() if team.judge()[0] == TeamState.RUNNING)
     return [
@@ -67,7 +73,8 @@ def _claude_teams_in(project: str) -> "list[ClaudeTeam]":
 
 
 def find_team(name: str | None, ended_too: bool = False) -> Team:
-    if isinstance(team := find_any(name, ended_too), Team):
+    team = find_any(name, ended_too)
+    if isinstance(team, Team):
         return team
     raise TeamError(
         f"{team.name} is Claude Code's own team. Only status, task list, attach, send and cleanup work on it."
@@ -92,11 +99,12 @@ def given_name(as_name: str | None) -> str:
     return as_name or os.environ.get("TMUXTEAM_AGENT") or USER
 
 
-def act(team: Team, as_name: str | None) -> Actor:
-    """A process that a member started acts as that member, whatever it claims."""
+def act(team: Team, as_name: str | None, is_model: bool = False) -> Actor:
+    """A process that a member started acts as that member, whatever it claims, and is never taken for a person."""
     name = given_name(as_name)
-    if (mark := own_mark()) is None and name == USER:
-        return Actor(team, USER)
+    mark = own_mark()
+    if mark is None and name == USER:
+        return Actor(team, USER, is_model)
     roster = team.roster()
     name = address(team, roster, name)
     if mark and roster.run and mark // SLOTS == roster.run.token:
@@ -104,7 +112,7 @@ def act(team: Team, as_name: str | None) -> Actor:
         if as_name and me != name:
             raise TeamError(f"This runs inside the member {me}, which cannot act as {name}.")
         name = me
-    return Actor(team, name)
+    return Actor(team, name, is_model or mark is not None)
 
 
 def find_actor(team_name: str | None, as_name: str | None) -> Actor:

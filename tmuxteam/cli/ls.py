@@ -1,6 +1,14 @@
+from contextlib import suppress
+
 import click
 
+from tmuxteam.base.errors import TeamError
+from tmuxteam.base.terms import TeamState
+from tmuxteam.base.text import one_line
 from tmuxteam.cli import options, output
+from tmuxteam.recovery.health import judge
+from tmuxteam.store.claude_teams import ClaudeTeam
+from tmuxteam.store.team import Team
 
 
 @click.command("ls")
@@ -13,14 +21,6 @@ def command(team_name: str | None, as_json: bool) -> None:
     Example:
       tmuxteam ls --json
     """
-    from contextlib import suppress
-
-    from tmuxteam.base.errors import TeamError
-    from tmuxteam.base.terms import TeamState
-    from tmuxteam.base.text import one_line
-    from tmuxteam.recovery.health import judge
-    from tmuxteam.store.claude_teams import ClaudeTeam
-    from tmuxteam.store.team import Team
 
     rows = []
     for team in Team.all():

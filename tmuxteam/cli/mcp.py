@@ -1,12 +1,17 @@
-from contextlib import suppress
-from typing import TYPE_CHECKING
+import asyncio
+from contextlib import closing, suppress
+from functools import partial
 
 import click
 
-from tmuxteam.cli import options
-
-if TYPE_CHECKING:
-    from tmuxteam.team.actor import Actor
+from tmuxteam.base.errors import TeamError
+from tmuxteam.base.runs import own_mark
+from tmuxteam.base.terms import USER
+from tmuxteam.base.wire import Connection, Hooked
+from tmuxteam.cli import lookup, options
+from tmuxteam.mcp.server import TeamServer
+from tmuxteam.store.team import Team
+from tmuxteam.team.actor import Actor
 
 
 @click.command("mcp")
@@ -21,43 +26,42 @@ def command(team_name: str | None, as_name: str | None) -> None:
     Example:
       claude mcp add team -- tmuxteam mcp
     """
-    import asyncio
-    from contextlib import closing
 
-    from tmuxteam.base.errors import TeamError
-    from tmuxteam.base.runs import own_mark
-    from tmuxteam.base.terms import USER, Runtime
-    from tmuxteam.base.wire import Connection, Hooked
-    from tmuxteam.cli import lookup
-    from tmuxteam.mcp.server import Face
-
-    def find_actor(may_start: bool) -> "tuple[Actor, list[str]]":
+    def find_actor(may_start: bool) -> tuple[Actor, list[str]]:
+        notes: list[str] = []
         try:
-            return lookup.find_actor(team_name, as_name), []
+            team = lookup.find_team(team_name)
         except lookup.NoTeam:
             if not may_start:
                 raise
-            started, notes = _start_team(team_name)
-            return lookup.find_actor(started, as_name), notes
+            team, notes = _start_team(team_name)
+        return lookup.act(team, as_name, is_model=True), notes
 
-    name, on_listed = lookup.given_name(as_name), None
+    name = lookup.given_name(as_name)
+    on_listed = None
     if name != USER:
-        actor = lookup.find_actor(team_name, as_name)
-        name, member, run = actor.name, actor.team.roster().find(actor.name), actor.team.run()
-        if member and run and member.runtime == Runtime.CLAUDE and own_mark():
-
-            def on_listed() -> None:
-                with suppress(TeamError), closing(Connection.to(run.address)) as line:
-                    line.send(Hooked(member.name, "tools"))
-
-    asyncio.run(Face(name, find_actor, on_listed).serve())
+        actor, _ = find_actor(may_start=False)
+        name = actor.name
+        if own_mark() and actor.as_member().traits.is_agent:  # its runtime has started this server for it
+            on_listed = partial(_report_listed, actor)
+    asyncio.run(TeamServer(name, find_actor, on_listed).serve())
 
 
-def _start_team(name: str | None) -> tuple[str, list[str]]:
+def _report_listed(actor: Actor) -> None:
+    run = actor.team.run()
+    if run:
+        with suppress(TeamError), closing(Connection.to(run.address)) as connection:
+            connection.send(Hooked(actor.name, "tools"))
+
+
+def _start_team(name: str | None) -> tuple[Team, list[str]]:
+    # Every `claude` member runs this server, and none of them starts a team, so they are spared these.
     from tmuxteam.cli.launching import Terminal
-    from tmuxteam.launch.plan import Flags, Planner
+    from tmuxteam.launch.options import Flags
+    from tmuxteam.launch.plan import Planner
     from tmuxteam.launch.start import start_supervisor
 
-    order = (planner := Planner(Flags(name, no_lead=True), lambda *_: False)).new_team()
-    Terminal(detach=True, wait=False, no_cc=False, as_json=False).start(order, start_supervisor())
-    return order.team, [f"Started team {order.team}: `tmuxteam attach` shows it.", *planner.notes]
+    planner = Planner(Flags(team=name, lead=False))
+    request = planner.new_team()
+    Terminal(detach=True, wait=False, no_cc=False, as_json=False).start(request, start_supervisor())
+    return Team(request.team), [f"Started team {request.team}: `tmuxteam attach` shows it.", *planner.notes]

@@ -1,6 +1,8 @@
 import click
 
 from tmuxteam.cli import options, output
+from tmuxteam.cli.lookup import find_team
+from tmuxteam.team.worktrees import merge
 
 
 @click.command("merge")
@@ -17,8 +19,6 @@ def command(names: tuple[str, ...], team_name: str | None, as_json: bool) -> Non
       tmuxteam merge
       tmuxteam merge alice
     """
-    from tmuxteam.cli.lookup import find_team
-    from tmuxteam.team.worktrees import merge
 
     landed = merge(find_team(team_name, ended_too=True), list(names))
     if as_json:

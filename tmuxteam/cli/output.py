@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 
 import click
+import msgspec
 
 from tmuxteam.base.text import printable
 
@@ -27,7 +28,6 @@ def note(*texts: str) -> None:
 
 
 def print_json(value: object) -> None:
-    import msgspec
 
     click.echo(msgspec.json.format(msgspec.json.encode(value)))
 

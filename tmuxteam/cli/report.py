@@ -1,8 +1,12 @@
 from pathlib import Path
 
 import click
+import msgspec
 
 from tmuxteam.cli import options, output
+from tmuxteam.cli.lookup import find_team
+from tmuxteam.ui.report import as_markdown
+from tmuxteam.ui.summary import summarise
 
 
 @click.command("report")
@@ -24,21 +28,15 @@ def command(as_html: bool, path: Path | None, team_name: str | None, as_json: bo
       tmuxteam report
       tmuxteam report -o report.html
     """
-    import msgspec
-
-    from tmuxteam.cli.lookup import find_team
-    from tmuxteam.ui.summary import summarise
 
     summary = summarise(find_team(team_name, ended_too=True))
     if as_json:
         text = msgspec.json.format(msgspec.json.encode(summary.facts())).decode() + "\n"
     elif as_html or (path and path.suffix == ".html"):
-        from tmuxteam.ui.report_page import as_page
+        from tmuxteam.ui.report_page import as_page  # its Markdown parser is slow to load
 
         text = as_page(summary)
     else:
-        from tmuxteam.ui.report import as_markdown
-
         text = as_markdown(summary)
     if path:
         path.write_text(text, "utf-8")

@@ -2,13 +2,23 @@ from typing import Any
 
 import click
 
-from tmuxteam.cli import options
+from tmuxteam.base.errors import TeamError
+from tmuxteam.base.processes import alive
+from tmuxteam.base.terms import TeamState
+from tmuxteam.base.wire import Revive
+from tmuxteam.cli import launch_options, lookup, options, output
+from tmuxteam.cli.launching import Terminal, trust_asker
+from tmuxteam.launch.options import Flags
+from tmuxteam.launch.plan import Planner
+from tmuxteam.launch.start import start_supervisor
+from tmuxteam.recovery.health import judge
+from tmuxteam.team.actor import ask_supervisor
 
 
 @click.command("resume")
 @click.argument("name", required=False, shell_complete=options.members)
 @options.team
-@options.launching
+@launch_options.launching
 def command(
     name: str | None,
     team_name: str | None,
@@ -29,16 +39,6 @@ def command(
       tmuxteam resume alice
       tmuxteam resume --budget 10
     """
-    from tmuxteam.base.errors import TeamError
-    from tmuxteam.base.processes import alive
-    from tmuxteam.base.terms import TeamState
-    from tmuxteam.base.wire import Revive
-    from tmuxteam.cli import lookup, output
-    from tmuxteam.cli.launching import Terminal, trust_asker
-    from tmuxteam.launch.plan import Flags, Planner
-    from tmuxteam.launch.start import start_supervisor
-    from tmuxteam.recovery.health import judge
-    from tmuxteam.team.actor import ask_supervisor
 
     lookup.must_be_a_person("resume")
     team_name, name = lookup.team_or_member(team_name, name)
@@ -48,16 +48,17 @@ def command(
         raise TeamError(
             f"Team {team.name} may still be running: {evidence}. If it is not: `tmuxteam cleanup {team.name}`."
         )
-    supervised = bool((run := team.run()) and alive(run.supervisor))
+    run = team.run()
+    supervised = run is not None and alive(run.supervisor)
     if supervised and any(given[option] for option in ("teammate_mode", "socket_name", "socket_path")):
         raise TeamError(f"Team {team.name} is still running, so it cannot move. Stop it first.")
     terminal = Terminal(detach, wait, no_cc, as_json)
     planner = Planner(Flags(unattended=terminal.unattended, **given), trust_asker(trust))
-    order = planner.old_team(team, [name] if name else [], from_scratch=not supervised)
-    output.note(f"Team {team.name}: {terminal.check(order)}", *planner.notes)
+    request = planner.old_team(team, [name] if name else [], from_scratch=not supervised)
+    output.note(f"Team {team.name}: {terminal.check(request)}", *planner.notes)
     if supervised:
-        team.save_config(order.config)
-        output.note(*ask_supervisor(team, Revive(order.resume or [], order.env)).notes)
+        team.save_config(request.config)
+        output.note(*ask_supervisor(team, Revive(request.resume or [], request.env)).notes)
     else:
-        terminal.start(order, start_supervisor())
+        terminal.start(request, start_supervisor())
     terminal.follow(team)

@@ -1,6 +1,12 @@
+from pathlib import Path
+
 import click
 
+from tmuxteam.base.paths import working_folder
+from tmuxteam.base.text import one_line
 from tmuxteam.cli import options, output
+from tmuxteam.cli.lookup import find_team
+from tmuxteam.config.roles import Roles
 
 
 @click.command("roles")
@@ -13,12 +19,6 @@ def command(team_name: str | None, as_json: bool) -> None:
     Example:
       tmuxteam roles --json
     """
-    from pathlib import Path
-
-    from tmuxteam.base.paths import working_folder
-    from tmuxteam.base.text import one_line
-    from tmuxteam.cli.lookup import find_team
-    from tmuxteam.config.roles import Roles
 
     found = Roles(Path(find_team(team_name).config.cwd) if team_name else working_folder())
     roles = sorted(found.by_name.values(), key=lambda role: role.name)

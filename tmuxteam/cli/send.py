@@ -1,12 +1,11 @@
-from typing import TYPE_CHECKING
-
 import click
 
-from tmuxteam.cli import options, output
-
-if TYPE_CHECKING:
-    from tmuxteam.store.claude_teams import ClaudeTeam
-    from tmuxteam.store.team import Team
+from tmuxteam.base.errors import TeamError
+from tmuxteam.base.terms import LEAD, State, TeamState, check_name, check_size
+from tmuxteam.base.wire import listens
+from tmuxteam.cli import lookup, options, output
+from tmuxteam.store.claude_teams import ClaudeTeam
+from tmuxteam.store.team import Team
 
 
 @click.command("send")
@@ -22,15 +21,15 @@ def command(words: tuple[str, ...], to_all: bool, team_name: str | None, as_name
       tmuxteam send alice "Look at auth.py first"
       git diff | tmuxteam send --all -
     """
-    from tmuxteam.cli import lookup
-    from tmuxteam.store.team import Team
 
     if len(words) != (1 if to_all else 2):
         raise click.UsageError("Give TO and TEXT, or --all and TEXT. Put TEXT in quotes.")
-    team, text = lookup.find_any(team_name), options.read_text(words[-1])
+    team = lookup.find_any(team_name)
+    text = options.read_text(words[-1])
     if isinstance(team, Team):
         actor = lookup.act(team, as_name)
-        notes = [*(actor.send_all(text) if to_all else actor.send(words[0], text)), *_orphan_note(team)]
+        notes = actor.send_all(text) if to_all else actor.send(words[0], text)
+        notes += _orphan_note(team)
     else:
         notes = _send_to_claude(team, lookup.given_name(as_name), None if to_all else words[0], text)
     output.note(*notes)
@@ -38,22 +37,25 @@ def command(words: tuple[str, ...], to_all: bool, team_name: str | None, as_name
         output.print_json({"team": team.name, "accepted": True, "notes": notes})
 
 
-def _orphan_note(team: "Team") -> list[str]:
-    from tmuxteam.base.terms import State
-    from tmuxteam.base.wire import listens
+def _orphan_note(team: Team) -> list[str]:
 
-    lead, run = team.roster().lead, team.run()
-    orphaned = (lead and lead.state == State.DEAD) or (run and not listens(run.address))
-    return [f"Team {team.name} is orphaned. The message is kept for `tmuxteam resume`."] if orphaned else []
+    lead = team.roster().lead
+    run = team.run()
+    if (lead and lead.state == State.DEAD) or (run and not listens(run.address)):
+        return [f"Team {team.name} is orphaned. The message is kept for `tmuxteam resume`."]
+    return []
 
 
-def _send_to_claude(team: "ClaudeTeam", sender: str, to: str | None, text: str) -> list[str]:
-    from tmuxteam.base.errors import TeamError
-    from tmuxteam.base.terms import LEAD, TeamState, check_name, check_size
+def _send_to_claude(team: ClaudeTeam, sender: str, to: str | None, text: str) -> list[str]:
 
     if check_name(sender, "sender") == LEAD:
         raise TeamError("Claude Code signs its lead's messages, so nobody else can send as team-lead.")
-    for name in [to] if to else [member.name for member in team.config().members if member.name != sender]:
+    names = [member.name for member in team.config().members if member.name != sender]
+    if to:
+        names = [to]
+    for name in names:
         team.send(sender, name, check_size(text))
     state, evidence = team.judge()
-    return [f"Team {team.name} is orphaned: {evidence}."] if state == TeamState.ORPHANED else []
+    if state == TeamState.ORPHANED:
+        return [f"Team {team.name} is orphaned: {evidence}."]
+    return []

@@ -1,12 +1,19 @@
 import os
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from tmuxteam.cli import options
-
-if TYPE_CHECKING:
-    from tmuxteam.launch.request import StartRequest
+from tmuxteam.base.errors import TeamError
+from tmuxteam.base.runs import RUN_VARIABLE
+from tmuxteam.cli import launch_options, options, output
+from tmuxteam.cli.launching import Terminal, trust_asker
+from tmuxteam.config.team_file import PRESETS
+from tmuxteam.launch.options import Flags
+from tmuxteam.launch.plan import Planner
+from tmuxteam.launch.request import StartRequest
+from tmuxteam.launch.resolve import describe
+from tmuxteam.launch.start import start_supervisor
+from tmuxteam.store.team import Team
 
 
 @click.command("spawn")
@@ -17,22 +24,23 @@ if TYPE_CHECKING:
     "teammates",
     multiple=True,
     metavar="NAME[:ROLE]",
-    shell_complete=options.names_with_roles,
+    shell_complete=launch_options.names_with_roles,
     help="Start this teammate at once. Repeatable.",
 )
 @click.option("-f", "--file", metavar="FILE|PRESET", help="A team file, or review, debug or refactor.")
 @click.option("--team", metavar="NAME", help="Default: session- and eight random characters.")
 @click.option("--no-lead", is_flag=True, help="Start no lead: mail to team-lead is yours.")
-@options.member
+@launch_options.member
 @click.option(
     "--allow", multiple=True, metavar="RULE", help="Allow without asking, as in 'Bash(npm test *)'. Repeatable."
 )
 @click.option("--layout", type=click.Choice(["tiled", "windows"]), help="windows gives each member its own.")
-@options.launching
+@launch_options.launching
 @click.option("--dry-run", is_flag=True, help="Show what would start, and start nothing.")
 @click.option("--print", "print_file", is_flag=True, help="Print the preset given with -f, as a starting point.")
 def command(
     teammates: tuple[str, ...],
+    no_lead: bool,
     dry_run: bool,
     print_file: bool,
     trust: bool,
@@ -55,58 +63,58 @@ def command(
       tmuxteam spawn --no-lead -t w1 -t w2 --command ./worker.sh
     """
     if print_file:
-        return _print_preset(given["file"])
-    from tmuxteam.base.errors import TeamError
-    from tmuxteam.base.runs import RUN_VARIABLE
-    from tmuxteam.base.specs import MemberSpec
-    from tmuxteam.cli import output
-    from tmuxteam.cli.launching import Terminal, trust_asker
-    from tmuxteam.launch.plan import Flags, Planner
-    from tmuxteam.launch.resolve import describe
-    from tmuxteam.launch.start import start_supervisor
-    from tmuxteam.store.team import Team
-
+        _print_preset(given["file"])
+        return
     if not dry_run and RUN_VARIABLE in os.environ:
         raise TeamError("This runs inside a team's member, and teams do not nest. The lead can add teammates.")
     terminal = Terminal(detach or dry_run, wait and not dry_run, no_cc, as_json)
-    given["goal"] = given["goal"] and options.read_text(given["goal"])
-    flags = Flags(
-        wishes=[MemberSpec(*options.name_and_role(each)) for each in teammates], unattended=terminal.unattended, **given
-    )
+    flags = Flags(teammates=list(map(launch_options.spec_of, teammates)), unattended=terminal.unattended, **given)
+    if flags.goal:
+        flags.goal = options.read_text(flags.goal)
+    if no_lead:
+        flags.lead = False
     planner = Planner(flags, trust_asker(trust))
-    order = planner.new_team()
-    if wait and order.config.has_lead and not (order.hires[0].brief or order.hires[0].member.command):
-        raise click.UsageError("--wait needs a GOAL for the lead to answer.")
-    display = terminal.check(order)
-    summary = [f"Team {order.team}: {display}", *(f"  {describe(hire.member)}" for hire in order.hires)]
+    request = planner.new_team()
+    if wait and request.config.has_lead:
+        lead = request.members[0]
+        if lead.member.traits.is_agent and not lead.brief:
+            raise click.UsageError("--wait needs a GOAL for the lead to answer.")
+    summary = [f"Team {request.team}: {terminal.check(request)}"]
+    summary += [f"  {describe(each.member)}" for each in request.members]
     if dry_run:
         output.note(*planner.notes)
-        return _print_plan(order, summary, as_json)
+        _print_plan(request, summary, as_json)
+        return
     output.note(*summary, *planner.notes)
-    terminal.start(order, click.get_current_context().obj or start_supervisor())
-    return terminal.follow(Team(order.team))
+    terminal.start(request, click.get_current_context().obj or start_supervisor())
+    terminal.follow(Team(request.team))
 
 
-def _print_plan(order: "StartRequest", summary: list[str], as_json: bool) -> None:
-    from tmuxteam.cli import output
-
+def _print_plan(request: StartRequest, summary: list[str], as_json: bool) -> None:
+    config = request.config
     if as_json:
-        members = [hire.member for hire in order.hires]
-        return output.print_json({"name": order.team, "launch": order.config, "members": members, "tasks": order.tasks})
-    policy = order.config.policy
-    summary += [f"Goal: {order.config.goal}"] if order.config.goal else []
-    summary += [f"Worktree: {hire.member.name}" for hire in order.hires if hire.apart]
-    for task in order.tasks:
-        extras = [f"for {task.owner}" if task.owner else "", f"after {', '.join(task.after)}" if task.after else ""]
-        summary.append(", ".join(filter(None, [f"Task {task.name}: {task.subject}", *extras])))
-    summary += [f"{kind.title()}: {rule}" for kind in ("allow", "ask", "deny") for rule in getattr(policy, kind)]
-    summary += [f"Hook {hook.event}: {hook.command}" for hook in policy.hooks]
-    summary += [f"Budget: ${order.config.budget:g}"] if order.config.budget else []
-    return output.say("\n".join(summary))
+        members = [each.member for each in request.members]
+        output.print_json({"name": request.team, "launch": config, "members": members, "tasks": request.tasks})
+        return
+    lines = list(summary)
+    if config.goal:
+        lines.append(f"Goal: {config.goal}")
+    lines += [f"Worktree: {each.member.name}" for each in request.members if each.worktree]
+    for task in request.tasks:
+        line = f"Task {task.name}: {task.subject}"
+        if task.owner:
+            line += f", for {task.owner}"
+        if task.after:
+            line += f", after {', '.join(task.after)}"
+        lines.append(line)
+    lines += [f"{kind.title()}: {rule}" for kind in ("allow", "ask", "deny") for rule in getattr(config.policy, kind)]
+    lines += [f"Hook {hook.event}: {hook.command}" for hook in config.policy.hooks]
+    if config.budget:
+        lines.append(f"Budget: ${config.budget:g}")
+    output.say("\n".join(lines))
 
 
 def _print_preset(name: str | None) -> None:
-    from tmuxteam.config.team_file import PRESETS
 
     if name not in PRESETS:
         raise click.UsageError(f"--print needs -f with one of {', '.join(PRESETS)}.")

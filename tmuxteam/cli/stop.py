@@ -1,6 +1,12 @@
 import click
 
-from tmuxteam.cli import options, output
+from tmuxteam.base.errors import Damaged, TeamError
+from tmuxteam.base.terms import LEAD, TeamState
+from tmuxteam.cli import lookup, options, output
+from tmuxteam.recovery.health import judge_run
+from tmuxteam.recovery.teardown import stop_team
+from tmuxteam.store.team import Team
+from tmuxteam.team import worktrees
 
 
 @click.command("stop")
@@ -17,12 +23,6 @@ def command(name: str | None, team_name: str | None, as_name: str | None, as_jso
       tmuxteam stop
       tmuxteam stop alice
     """
-    from tmuxteam.base.errors import Damaged, TeamError
-    from tmuxteam.base.terms import LEAD, TeamState
-    from tmuxteam.cli import lookup
-    from tmuxteam.recovery.health import judge_run
-    from tmuxteam.recovery.teardown import stop_team
-    from tmuxteam.team import worktrees
 
     team_name, name = lookup.team_or_member(team_name, name)
     team = lookup.find_team(team_name)
@@ -32,15 +32,22 @@ def command(name: str | None, team_name: str | None, as_name: str | None, as_jso
         stopped = {"name": team.roster().get(name).name, "state": "stopped"}
     else:
         actor.must_lead("stop the team")
-        if (run := team.run()) and (verdict := judge_run(run, None))[0] == TeamState.UNKNOWN:
-            raise TeamError(f"Team {team.name} cannot be stopped from here: {verdict[1]}.")
-        stop_team(team)
-        try:
-            output.note(*worktrees.kept(team))
-        except Damaged as error:
-            output.note(str(error))
+        _stop_team(team)
         stopped = {"name": team.name, "state": TeamState.ENDED}
     if as_json:
         output.print_json(stopped)
     else:
         output.note(f"{stopped['name']} has {stopped['state']}.")
+
+
+def _stop_team(team: Team) -> None:
+    run = team.run()
+    if run:
+        state, evidence = judge_run(run, None)
+        if state == TeamState.UNKNOWN:
+            raise TeamError(f"Team {team.name} cannot be stopped from here: {evidence}.")
+    output.note(*stop_team(team))
+    try:
+        output.note(*worktrees.kept(team))
+    except Damaged as error:
+        output.note(str(error))

@@ -1,15 +1,17 @@
 from collections.abc import Callable
 from functools import wraps
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+import msgspec
 
 from tmuxteam.base.errors import TeamError
 from tmuxteam.cli import options, output
-
-if TYPE_CHECKING:
-    from tmuxteam.store.board import Task
-    from tmuxteam.team.tasks import Tasks
+from tmuxteam.cli.lookup import find_actor, find_any
+from tmuxteam.store.board import Task, waiting_on
+from tmuxteam.team.handover import take_over
+from tmuxteam.team.listings import task_line
+from tmuxteam.team.tasks import Tasks
 
 task_id = click.argument("task_id", metavar="ID", shell_complete=options.tasks)
 after = click.option(
@@ -29,30 +31,27 @@ def command() -> None:
     """
 
 
-def _facts(task: "Task", waiting_on: list[str]) -> dict[str, Any]:
-    import msgspec
+def _facts(task: Task, waiting_on: list[str]) -> dict[str, Any]:
 
     return dict(msgspec.to_builtins(task), waitingOn=waiting_on)
 
 
-def _on_one_task(operation: "Callable[..., Task]") -> Callable[..., None]:
+def _on_one_task(operation: Callable[..., Task]) -> Callable[..., None]:
     """Make a command of a function that takes the board's operations and returns a task."""
 
     @options.acting
     @options.json
     @wraps(operation)
     def run(team_name: str | None, as_name: str | None, as_json: bool, **given: Any) -> None:
-        from tmuxteam.cli.lookup import find_actor
-        from tmuxteam.team.listings import task_line
-        from tmuxteam.team.tasks import Tasks
 
         tasks = Tasks(find_actor(team_name, as_name))
         task = operation(tasks, **given)
         if as_json:
             output.print_json(_facts(task, tasks.board.blockers(task)))
         else:
-            in_full = operation.__name__ in ("show", "claim") and task.description
-            output.say(task_line(tasks.team, task) + (f"\n{task.description}" if in_full else ""))
+            output.say(task_line(tasks.team, task))
+            if operation.__name__ in ("show", "claim") and task.description:
+                output.say(task.description)
 
     return run
 
@@ -63,7 +62,7 @@ def _on_one_task(operation: "Callable[..., Task]") -> Callable[..., None]:
 @after
 @click.option("--owner", metavar="NAME", shell_complete=options.members, help="Assign it at once.")
 @_on_one_task
-def add(tasks: "Tasks", subject: str, description: str, after: tuple[str, ...], owner: str | None) -> "Task":
+def add(tasks: Tasks, subject: str, description: str, after: tuple[str, ...], owner: str | None) -> Task:
     """Add a task."""
     return tasks.create(subject, options.read_text(description), after, owner)
 
@@ -73,8 +72,6 @@ def add(tasks: "Tasks", subject: str, description: str, after: tuple[str, ...], 
 @options.json
 def list_(team_name: str | None, as_name: str | None, as_json: bool) -> None:
     """List the tasks."""
-    from tmuxteam.cli.lookup import find_any
-    from tmuxteam.store.board import waiting_on
 
     tasks = find_any(team_name, ended_too=True).board.all()
     waits = waiting_on(tasks)
@@ -90,7 +87,7 @@ def list_(team_name: str | None, as_name: str | None, as_json: bool) -> None:
 @command.command()
 @task_id
 @_on_one_task
-def show(tasks: "Tasks", task_id: str) -> "Task":
+def show(tasks: Tasks, task_id: str) -> Task:
     """Show a task in full."""
     return tasks.board.get(task_id)
 
@@ -98,12 +95,14 @@ def show(tasks: "Tasks", task_id: str) -> "Task":
 @command.command()
 @click.argument("task_id", metavar="[ID]", required=False, shell_complete=options.tasks)
 @_on_one_task
-def claim(tasks: "Tasks", task_id: str | None) -> "Task":
+def claim(tasks: Tasks, task_id: str | None) -> Task:
     """Claim a task, or the next free one. Exits with 1 if there is none."""
-    from tmuxteam.team.handover import take_over
 
-    if not (task := tasks.claim(task_id) if task_id is not None else tasks.claim_next()):
-        raise TeamError("There is nothing to claim: no pending task is free and unblocked.")
+    task = tasks.claim_next() if task_id is None else tasks.claim(task_id)
+    if not task:
+        raise TeamError(
+            "There is nothing to claim: no pending task is free and unblocked, other than any that you gave back."
+        )
     output.note(*take_over(tasks.team, tasks.name, task))
     return task
 
@@ -111,7 +110,7 @@ def claim(tasks: "Tasks", task_id: str | None) -> "Task":
 @command.command()
 @task_id
 @_on_one_task
-def done(tasks: "Tasks", task_id: str) -> "Task":
+def done(tasks: Tasks, task_id: str) -> Task:
     """Complete a task, which unblocks those that wait for it."""
     return tasks.complete(task_id)
 
@@ -119,7 +118,7 @@ def done(tasks: "Tasks", task_id: str) -> "Task":
 @command.command()
 @task_id
 @_on_one_task
-def release(tasks: "Tasks", task_id: str) -> "Task":
+def release(tasks: Tasks, task_id: str) -> Task:
     """Put a task back to pending, with no owner."""
     return tasks.release(task_id)
 
@@ -128,7 +127,7 @@ def release(tasks: "Tasks", task_id: str) -> "Task":
 @task_id
 @click.argument("name", shell_complete=options.members)
 @_on_one_task
-def assign(tasks: "Tasks", task_id: str, name: str) -> "Task":
+def assign(tasks: Tasks, task_id: str, name: str) -> Task:
     """Give a task to a member. Only the lead or the user can."""
     return tasks.assign(task_id, name)
 
@@ -143,13 +142,13 @@ def assign(tasks: "Tasks", task_id: str, name: str) -> "Task":
 )
 @_on_one_task
 def edit(
-    tasks: "Tasks",
+    tasks: Tasks,
     task_id: str,
     subject: str | None,
     description: str | None,
     after: tuple[str, ...],
     not_after: tuple[str, ...],
-) -> "Task":
+) -> Task:
     """Change a task's text or dependencies."""
     if subject is None and description is None and not after and not not_after:
         raise click.UsageError("Say what to change: --subject, --description, --after or --not-after.")
@@ -159,6 +158,6 @@ def edit(
 @command.command()
 @task_id
 @_on_one_task
-def rm(tasks: "Tasks", task_id: str) -> "Task":
+def rm(tasks: Tasks, task_id: str) -> Task:
     """Remove a task, which frees those that wait for it."""
     return tasks.remove(task_id)

@@ -2,13 +2,14 @@
 
 import signal
 import sys
+import tempfile
 from contextlib import suppress
 
 from tmuxteam.base.errors import TeamError
 from tmuxteam.base.terms import LEAD, USER, State
 from tmuxteam.base.text import one_line
 from tmuxteam.cli import output
-from tmuxteam.cli.status import describe_team
+from tmuxteam.cli.facts import describe_team
 from tmuxteam.recovery.finished import is_finished
 from tmuxteam.recovery.teardown import stop_team
 from tmuxteam.store import wakeups
@@ -16,7 +17,9 @@ from tmuxteam.store.board import Status
 from tmuxteam.store.events import Event
 from tmuxteam.store.team import Team
 from tmuxteam.team import approvals, worktrees
-from tmuxteam.team.actor import Actor
+from tmuxteam.team.actor import Actor, notify
+
+ANSWER_NOW = "The team has no work left, and your last turn ended with no text. Give the user your final answer now."
 
 
 def end_on_signals() -> None:
@@ -27,53 +30,109 @@ def end_on_signals() -> None:
 
 def wait_and_end(team: Team, as_json: bool) -> None:
     end_on_signals()
+    lead = team.roster().lead
+    follower = Follower(team)
     try:
-        answer = _follow(team)
+        follower.follow()
+        if lead and lead.traits.is_agent and not follower.is_answered and not team.ended:
+            notify(team, LEAD, ANSWER_NOW)
+            follower.follow()
         lost = [member.name for member in team.roster().members if member.state in (State.FAILED, State.DEAD)]
-        cut_short = team.ended and not (team.config.has_lead and team.roster().get(LEAD).command)
+        # A lead that is a program ends the team by exiting.
+        cut_short = team.ended and (lead is None or lead.traits.is_agent)
     finally:
-        stop_team(team)
+        output.note(*stop_team(team))
     output.note(*worktrees.kept(team))
-    if unfinished := [f"#{task.id}" for task in team.board.all() if task.status != Status.COMPLETED]:
-        output.note(f"Not completed: task {', '.join(unfinished[:20])}{' and more' if unfinished[20:] else ''}.")
-    unread = [] if team.config.has_lead else list(team.mailbox(USER).unread())
-    answer = answer or "\n\n".join(f"{message.sender}: {message.text}" for message, _ in unread)
+    _note_unfinished(team)
+    _print_answer(team, follower.answer, as_json)
+    if cut_short:
+        raise TeamError(f"Team {team.name} was stopped before it had finished.")
+    if lead and lead.traits.is_agent and not follower.is_answered:
+        raise TeamError("The lead gave no final answer, even when asked for one. `tmuxteam logs` shows what it did.")
+    if lost and not lead:  # a lead would have been told, and has answered knowing it
+        raise TeamError(f"{', '.join(lost)} failed or died.")
+
+
+def _note_unfinished(team: Team) -> None:
+    unfinished = [f"#{task.id}" for task in team.board.all() if task.status != Status.COMPLETED]
+    if len(unfinished) > 20:
+        output.note(f"Not completed: task {', '.join(unfinished[:20])} and more.")
+    elif unfinished:
+        output.note(f"Not completed: task {', '.join(unfinished)}.")
+
+
+def _print_answer(team: Team, answer: str, as_json: bool) -> None:
+    """With no lead, the answer is the user's unread mail."""
+    unread = []
+    if not team.config.has_lead:
+        unread = list(team.mailbox(USER).unread())
+        answer = "\n\n".join(f"{message.sender}: {message.text}" for message, _ in unread)
     if as_json:
         output.print_json(describe_team(team) | {"answer": answer})
     elif answer:
         output.say(answer)
     if unread:
         team.mailbox(USER).mark_read(unread[-1][1])
-    if cut_short:
-        raise TeamError(f"Team {team.name} was stopped before it had finished.")
-    if lost and not team.config.has_lead:  # a lead would have been told, and has answered knowing it
-        raise TeamError(f"{', '.join(lost)} failed or died.")
 
 
-def _follow(team: Team) -> str:
-    """Returns the lead's last answer."""
-    answer, offset, asked = "", 0, ""
-    since = min((member.since for member in team.roster().members), default=0) - 1
-    user = Actor(team, USER)
-    with team.listen(wakeups.EVENTS) as listener:
-        while True:
-            finished = is_finished(team)
-            for event, offset in team.events.read(offset):  # noqa: B007, B020
-                answer = event.text or answer if event.kind == "answer" else answer
-                if event.at >= since and (line := _progress(event)):
-                    output.note(line)
-            if finished:
-                return answer
-            requests = [] if team.config.unattended else team.requests.read().open
-            request = next((each for each in requests if not each.for_lead), None)
-            if request and request.id != asked:
-                asked = request.id
-                output.note(f"{request.sender} asks: {request.title}\n{request.body}\n{approvals.choices(request)}")
-            if listener.wait(1, also=sys.stdin if request else None) and request:
-                typed = sys.stdin.readline()
-                with suppress(TeamError):  # it was answered elsewhere
-                    if not approvals.answer_typed(user, request, typed or "n"):
-                        output.note(approvals.choices(request))
+class Follower:
+    def __init__(self, team: Team) -> None:
+        self.answer = ""  # the last words with which the lead ended a turn
+        self.is_answered = False  # whether those ended its latest turn
+        self._team = team
+        self._offset = 0
+        self._asked = ""
+        self._since = min((member.since for member in team.roster().members), default=0) - 1
+
+    def follow(self) -> None:
+        """Show progress until nobody has work or mail left."""
+        with self._team.listen(wakeups.EVENTS) as listener:
+            while True:
+                finished = is_finished(self._team)
+                if not self._read_events():
+                    _check_disk(self._team)
+                if finished:
+                    return
+                self._wait_or_ask(listener)
+
+    def _read_events(self) -> bool:
+        """Returns whether there were any."""
+        before = self._offset
+        for event, end in self._team.events.read(before):
+            self._offset = end
+            if event.kind == "answer":
+                self.answer = event.text or self.answer
+                self.is_answered = bool(event.text)
+            line = _progress(event)
+            if line and event.at >= self._since:
+                output.note(line)
+        return self._offset > before
+
+    def _wait_or_ask(self, listener: wakeups.Listener) -> None:
+        team = self._team
+        request = None
+        if not team.config.unattended:
+            request = next((each for each in team.requests.read().open if not each.for_lead), None)
+        if not request:
+            listener.wait(1)
+            return
+        if request.id != self._asked:
+            self._asked = request.id
+            output.note(f"{request.sender} asks: {request.title}\n{request.body}\n{approvals.choices(request)}")
+        if listener.wait(1, also=sys.stdin):
+            typed = sys.stdin.readline()
+            with suppress(TeamError):  # it was answered elsewhere
+                if not approvals.answer_typed(Actor(team, USER), request, typed or "n"):
+                    output.note(approvals.choices(request))
+
+
+def _check_disk(team: Team) -> None:
+    """On a full disk no member can even record that it has failed, so silence would last for ever."""
+    try:
+        with tempfile.TemporaryFile(dir=team.folder, buffering=0) as probe:
+            probe.write(b".")
+    except OSError as error:
+        raise TeamError(f"Team {team.name} cannot go on: {team.folder} cannot be written ({error.strerror}).") from None
 
 
 def _progress(event: Event) -> str:

@@ -1,35 +1,24 @@
 """Team files: a team that can be committed, in TOML."""
 
+import os
 import shlex
 import tomllib
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Any, TypeVar
 
-from msgspec import Meta, Struct, field
-from msgspec.structs import asdict
+from msgspec import Struct, field
 
 from tmuxteam.base import paths
 from tmuxteam.base.errors import TeamError, nearest
-from tmuxteam.base.specs import Hook, MemberSpec, PlannedTask, Policy
-from tmuxteam.base.terms import MODE_NAMES, Mode, Runtime, check_name
+from tmuxteam.base.specs import Hook, MemberSpec, PlannedTask, Policy, TeamOptions
+from tmuxteam.base.terms import MODE_NAMES, Mode, check_name
+from tmuxteam.base.traits import AGENT_RUNTIMES, RUNTIMES
 from tmuxteam.config.places import Source
 from tmuxteam.config.settings import HOOK_EVENTS, choose, read_rules
 
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.toml"))}
 S = TypeVar("S", bound=Struct)
-
-
-class _Member(Struct):
-    name: str
-    role: str | None = None
-    prompt: str = ""
-    runtime: Runtime | None = None
-    command: str | list[str] = ""
-    model: str | None = None
-    folder: str | None = None
-    plan: bool = False
-    worktree: bool = False
 
 
 class _Rules(Struct):
@@ -38,23 +27,7 @@ class _Rules(Struct):
     deny: list[str] = []
 
 
-class Options(Struct):
-    """The top of a team file. Each key has a flag that overrides it."""
-
-    goal: str | None = None
-    lead: bool = True
-    runtime: Literal["api", "claude"] | None = None
-    model: str | None = None
-    teammate_model: str | None = None
-    permission_mode: str | None = None
-    plan: bool = False
-    worktrees: bool = False
-    budget: Annotated[float, Meta(gt=0)] | None = None
-    max_tokens: Annotated[int, Meta(gt=0)] | None = None
-    layout: Literal["tiled", "windows"] | None = None
-
-
-class _File(Options):
+class _File(TeamOptions, rename=None):
     permissions: dict[str, Any] = {}
     hooks: dict[str, Any] = {}
     members: list[dict[str, Any]] = []
@@ -62,8 +35,8 @@ class _File(Options):
 
 
 class TeamFile(Struct):
-    options: Options = field(default_factory=Options)
-    wishes: list[MemberSpec] = []
+    options: TeamOptions = field(default_factory=TeamOptions)
+    members: list[MemberSpec] = []
     tasks: list[PlannedTask] = []  # each after those that it depends on
     policy: Policy = field(default_factory=Policy)
     powers: list[str] = []  # what it would do that needs the user's trust
@@ -71,27 +44,37 @@ class TeamFile(Struct):
 
 
 def read_team_file(given: str, cwd: Path) -> TeamFile:
-    path = PRESETS.get(given) or cwd / Path(given).expanduser()
+    path = PRESETS.get(given) or cwd / os.path.expanduser(given)
     if not path.is_file():
         raise TeamError(f"There is no team file {given}.{nearest(given, PRESETS)} Presets: {', '.join(PRESETS)}.")
-    if not (source := Source(path)).text.strip():
+    source = Source(path)
+    if not source.text.strip():
         raise TeamError(f"{path} is empty. `tmuxteam spawn -f review --print` prints one to start from.")
     try:
         file = _table(source, _stripped(tomllib.loads(source.text)), _File)
     except tomllib.TOMLDecodeError as error:
         raise TeamError(f"{path}: not valid TOML: {error}.") from None
-    mode = file.permission_mode and choose(source, "permission_mode", file.permission_mode, MODE_NAMES)
-    if mode == Mode.BYPASS:
-        raise source.error(f"a file cannot turn on {mode}. Pass --permission-mode {mode}.", "permission_mode")
-    wishes = _wishes(source, file)
-    policy = _policy(source, file, cwd)
-    powers = [f"run {shlex.join(wish.command)}" for wish in wishes if wish.command]
-    powers += [f"run the {hook.event} hook {hook.command}" for hook in policy.hooks]
-    powers += [f"allow {rule}" for rule in policy.allow]
-    powers += ["accept edits unasked"] if mode == Mode.ACCEPT_EDITS else []
-    folders = [(cwd / Path(wish.folder).expanduser()).resolve() for wish in wishes if wish.folder]
+    if file.runtime:
+        choose(source, "runtime", file.runtime, AGENT_RUNTIMES)
+    if file.permission_mode:
+        choose(source, "permission_mode", file.permission_mode, MODE_NAMES)
+    if file.permission_mode == Mode.BYPASS:
+        problem = f"a file cannot turn on {Mode.BYPASS}. Pass --permission-mode {Mode.BYPASS}."
+        raise source.error(problem, "permission_mode")
+    team = TeamFile(file, _members(source, file), _tasks(source, file), _policy(source, file, cwd), path=path)
+    team.powers = _powers(team, cwd)
+    return team
+
+
+def _powers(team: TeamFile, cwd: Path) -> list[str]:
+    powers = [f"run {shlex.join(spec.command)}" for spec in team.members if spec.command]
+    powers += [f"run the {hook.event} hook {hook.command}" for hook in team.policy.hooks]
+    powers += [f"allow {rule}" for rule in team.policy.allow]
+    if team.options.permission_mode == Mode.ACCEPT_EDITS:
+        powers.append("accept edits unasked")
+    folders = [(cwd / spec.folder).resolve() for spec in team.members if spec.folder]
     powers += [f"work in {folder}" for folder in folders if not folder.is_relative_to(paths.project_of(cwd))]
-    return TeamFile(file, wishes, _tasks(source, file), policy, powers, path)
+    return powers
 
 
 def _stripped(value: Any) -> Any:
@@ -103,33 +86,48 @@ def _stripped(value: Any) -> Any:
 
 
 def _table(source: Source, data: dict[str, Any], kind: type[S], *landmarks: str) -> S:
-    valid = kind.__struct_fields__
+    """Keys are the struct's fields as Python spells them. Only a person or the lead gives a member its own mode."""
+    keys = dict(zip(kind.__struct_fields__, kind.__struct_encode_fields__, strict=True))
+    keys.pop("mode", None)
     for key in data:
-        if key not in valid:
-            problem = f"unknown key {key!r}.{nearest(key, valid)} Keys here: {', '.join(valid)}."
+        if key not in keys:
+            problem = f"unknown key {key!r}.{nearest(key, keys)} Keys here: {', '.join(keys)}."
             raise source.error(problem, *landmarks, key)
-    return source.convert(data, kind, *landmarks)
+    return source.convert({keys[key]: value for key, value in data.items()}, kind, *landmarks)
 
 
 def _row(table: str, index: int) -> list[str]:
     return [f"[[{table}]]"] * (index + 1)
 
 
-def _wishes(source: Source, file: _File) -> list[MemberSpec]:
-    wishes: dict[str, MemberSpec] = {}
+def _members(source: Source, file: _File) -> list[MemberSpec]:
+    members: dict[str, MemberSpec] = {}
     for index, data in enumerate(file.members):
-        member = _table(source, data, _Member, *_row("members", index))
+        place = _row("members", index)
+        if isinstance(data.get("command"), str):
+            try:
+                data["command"] = shlex.split(data["command"])
+            except ValueError as error:
+                raise source.error(str(error), *place, "command") from None
+        spec = _table(source, data, MemberSpec, *place)
         try:
-            command = shlex.split(member.command) if isinstance(member.command, str) else member.command
-            if check_name(member.name, "member").lower() in wishes:
-                raise TeamError(f"two members are named {member.name}.")
-            if member.runtime and (member.runtime == Runtime.COMMAND) != bool(command):
-                raise TeamError("a member has either a command, or the runtime api or claude.")
-        except (TeamError, ValueError) as error:
-            raise source.error(str(error), *_row("members", index)) from None
-        member.command = command
-        wishes[member.name.lower()] = MemberSpec(**asdict(member))
-    return list(wishes.values())
+            _check_member(spec)
+        except TeamError as error:
+            raise source.error(str(error), *place) from None
+        if members.setdefault(spec.name.lower(), spec) is not spec:
+            raise source.error(f"two members are named {spec.name}.", *place)
+    return list(members.values())
+
+
+def _check_member(spec: MemberSpec) -> None:
+    check_name(spec.name, "member")
+    if spec.folder:
+        spec.folder = str(paths.expand_home(spec.folder))
+    if not spec.runtime:
+        return
+    if spec.runtime not in RUNTIMES or RUNTIMES[spec.runtime].is_agent == bool(spec.command):
+        runtimes = " or ".join(AGENT_RUNTIMES)
+        raise TeamError(f"a member has either a command, or the runtime {runtimes}.{nearest(spec.runtime, RUNTIMES)}")
 
 
 def _policy(source: Source, file: _File, cwd: Path) -> Policy:
@@ -139,7 +137,9 @@ def _policy(source: Source, file: _File, cwd: Path) -> Policy:
     for event, given in file.hooks.items():
         if event not in HOOK_EVENTS:
             raise source.error(f"unknown hook {event!r}.{nearest(event, HOOK_EVENTS)}", "hooks", event)
-        commands = source.convert([given] if isinstance(given, str) else given, list[str], "hooks", event)
+        if isinstance(given, str):
+            given = [given]
+        commands = source.convert(given, list[str], "hooks", event)
         policy.hooks += [Hook(event, command) for command in commands]
     return policy
 

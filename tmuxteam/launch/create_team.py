@@ -1,4 +1,4 @@
-"""Making a team's files, and making them a new run's."""
+"""Create a team's files, and record which run owns them."""
 
 import os
 import shutil
@@ -16,24 +16,26 @@ from tmuxteam.store.roster import Roster
 from tmuxteam.store.team import Team
 
 
-def new_run(team: Team, launch: TeamConfig) -> Run:
-    token, me = new_token(), identify(os.getpid())
+def new_run(team: Team, config: TeamConfig) -> Run:
+    token = new_token()
+    me = identify(os.getpid())
     assert me
     base = paths.make_private(paths.runtime_base())
-    if (found := base.lstat()).st_uid != os.getuid() or found.st_mode & 0o077:
+    status = base.lstat()
+    if status.st_uid != os.getuid() or status.st_mode & 0o077:
         raise TeamError(f"{base} must be a folder that only you can open. Remove it, or set TMUX_TMPDIR.")
-    return Run(team.name, str(team.root), token, this_host(), me, str(base / f"{token:x}"), launch.socket)
+    return Run(team.name, str(team.root), token, this_host(), me, str(base / f"{token:x}"), config.socket)
 
 
-def create_team(team: Team, launch: TeamConfig, run: Run) -> None:
+def create_team(team: Team, config: TeamConfig, run: Run) -> None:
     with locked(paths.make_private(team.folder.parent) / "names.lock"):
         team.check_free()
         try:
             for folder in (team.board.folder, *(team.folder / name for name in ("mail", "members", "edits"))):
                 paths.make_private(folder)
-            lead = f"{LEAD}@{team.name}" if launch.has_lead else None
+            lead = f"{LEAD}@{team.name}" if config.has_lead else None
             save(team.folder / "run.json", run)
-            team.save_config(launch)
+            team.save_config(config)
             record_run(team, Roster(team.name, 1, int(time.time() * 1000), lead), run)
         except BaseException:
             delete_files(team, run)

@@ -1,10 +1,10 @@
 """The checks behind `doctor`. Each returns what it found, or raises with how to fix it."""
 
 import os
-import shutil
 import sys
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from tmuxteam.base import paths
@@ -12,14 +12,14 @@ from tmuxteam.base.errors import TeamError
 from tmuxteam.base.files import locked
 from tmuxteam.base.terms import Display
 from tmuxteam.base.text import count
+from tmuxteam.base.traits import AGENT_RUNTIMES
 from tmuxteam.config import trust
 from tmuxteam.config.context import mcp_servers
 from tmuxteam.config.roles import Roles
 from tmuxteam.config.settings import Settings, load_settings, project_files
 from tmuxteam.launch.resolve import NO_RUNTIME
-from tmuxteam.model import catalog
 from tmuxteam.recovery.health import orphaned_teams
-from tmuxteam.runtimes.claude.launch import check_claude
+from tmuxteam.runtimes.interface import runtime_named
 from tmuxteam.store.team import Team
 from tmuxteam.tmux import attach
 from tmuxteam.tmux.server import Tmux, check_version, choose_socket, enclosing_socket
@@ -42,7 +42,8 @@ def _environment() -> dict[str, str]:
 
 
 def tmux() -> str:
-    check_version(version := Tmux(choose_socket(None, None)).version())
+    version = Tmux(choose_socket(None, None)).version()
+    check_version(version)
     return version
 
 
@@ -57,26 +58,25 @@ def terminal() -> str:
     return f"{os.environ['TERM']}{', inside tmux' if enclosing_socket() else ''}"
 
 
-def credentials() -> str:
+def _runtime(name: str) -> str:
+    """A missing runtime is a failure only if no other could run an agent, and then it is reported once."""
     env = _environment()
-    if not catalog.has_credentials(env):
-        if shutil.which("claude"):
-            raise Advice("None for the API, so members run Claude Code. Set ANTHROPIC_API_KEY for the api runtime.")
+    runtime = runtime_named(name)
+    if name == AGENT_RUNTIMES[0] and not any(runtime_named(other).available(env) for other in AGENT_RUNTIMES):
         raise TeamError(NO_RUNTIME)
-    catalog.check_provider(env)
-    sources = [name for name in catalog.SECRETS if env.get(name)]
-    return f"{catalog.provider(env)}, from {', '.join(sources) or 'a profile'} (not tried)"
-
-
-def claude() -> str:
-    if not shutil.which("claude"):
-        raise Advice("Not installed. Only --runtime claude needs it: npm install -g @anthropic-ai/claude-code.")
-    return check_claude(os.environ)
+    try:
+        return runtime.diagnose(env)
+    except TeamError as error:
+        if runtime.available(env):
+            raise
+        raise Advice(str(error)) from None
 
 
 def settings() -> str:
     cwd = paths.working_folder()
-    project, found, roles = paths.project_of(cwd), _settings(), Roles(cwd)
+    project = paths.project_of(cwd)
+    found = _settings()
+    roles = Roles(cwd)
     advice = found.notes + roles.warnings
     if (mcp_servers(project) or project_files(cwd)) and not trust.is_trusted(project):
         advice.append(f"{project} is not trusted, so its settings do not apply. Spawn asks once, or pass --trust.")
@@ -99,13 +99,34 @@ def locks() -> str:
 
 
 def orphans() -> str:
-    if names := orphaned_teams():
+    names = orphaned_teams()
+    if names:
         raise Advice(f"{', '.join(names)}. Run `tmuxteam cleanup`, or `tmuxteam resume`.")
     return "none"
+
+
+def _log(team: Team | None) -> str:
+    if not team:
+        return f"A team's supervisor writes its errors to {Team('TEAM').log_file}"
+    if team.log_file.exists() and team.log_file.stat().st_size:
+        raise Advice(f"The supervisor of team {team.name} has met errors: see {team.log_file}")
+    return f"{team.log_file} is empty"
 
 
 def python() -> str:
     return f"{sys.version.split()[0]} on {sys.platform}"
 
 
-CHECKS: list[Callable[[], str]] = [python, tmux, terminal, credentials, claude, settings, locks, orphans]
+def checks(team: Team | None) -> dict[str, Callable[[], str]]:
+    """Each check, by the name of its row."""
+    runtimes = {runtime_named(name).requirement or name: partial(_runtime, name) for name in AGENT_RUNTIMES}
+    return {
+        "python": python,
+        "tmux": tmux,
+        "terminal": terminal,
+        **runtimes,
+        "settings": settings,
+        "locks": locks,
+        "orphans": orphans,
+        "log": partial(_log, team),
+    }

@@ -12,7 +12,7 @@ class StartRequest(Struct):
     config: TeamConfig
     env: list[bytes]
     size: tuple[int, int] = (160, 48)
-    hires: list[ResolvedMember] = []
+    members: list[ResolvedMember] = []
     tasks: list[PlannedTask] = []
     resume: list[str] | None = None  # for a team that exists: the members to start besides those that were running
-    hurry: bool = False  # someone is about to look at the panes, so do not wait for our own agents to load
+    wait_ready: bool = True  # False if someone is about to look at the panes, and can watch our own agents load

@@ -3,17 +3,17 @@
 import os
 import socket
 import subprocess
-import sys
 
+from tmuxteam.base.startup import PYTHON
 from tmuxteam.model.catalog import without_secrets
 
 
 def start_supervisor() -> socket.socket:
-    """It waits for an `StartRequest` on the returned socket, and exits if that closes first."""
+    """It waits for a `StartRequest` on the returned socket, and exits if that closes first."""
     ours, theirs = socket.socketpair()
     with theirs:
         subprocess.Popen(
-            [sys.executable, "-P", "-X", "utf8", "-m", "tmuxteam.supervisor.process"],
+            [*PYTHON, "tmuxteam.supervisor.process"],
             env=without_secrets(os.environ),
             stdin=theirs.fileno(),
             stdout=subprocess.DEVNULL,

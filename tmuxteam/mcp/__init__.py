@@ -1,1 +1,1 @@
-"""The MCP face of the team operations."""
+"""The team's tools over MCP."""

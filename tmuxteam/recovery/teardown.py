@@ -5,15 +5,16 @@ import shutil
 import signal
 import time
 from collections.abc import Iterable
-from contextlib import nullcontext, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from tmuxteam.base import paths
-from tmuxteam.base.errors import Damaged, TeamError
+from tmuxteam.base.errors import Damaged, TeamError, explain
 from tmuxteam.base.files import save
+from tmuxteam.base.logs import logged
 from tmuxteam.base.processes import alive, end_family, send_signal, wait_for
 from tmuxteam.base.runs import SLOTS, Proc, Run
-from tmuxteam.base.terms import Runtime, State
+from tmuxteam.base.terms import State
 from tmuxteam.store import wakeups
 from tmuxteam.store.events import Event
 from tmuxteam.store.roster import Member, Roster
@@ -26,48 +27,81 @@ ASK_SECONDS = 1
 SUPERVISOR_SECONDS = 15
 
 
+class NotRecorded(TeamError):
+    """A run's processes and panes are gone, but its files could not be changed."""
+
+
 def marks_of(run: Run, slot: int | None = None) -> range:
+    """The marks of a whole run, or of the one member that has this slot."""
     first = run.token * SLOTS
-    return range(first, first + SLOTS) if slot is None else range(first + slot, first + slot + 1)
+    if slot is None:
+        return range(first, first + SLOTS)
+    return range(first + slot, first + slot + 1)
 
 
 def ask_to_leave(team: Team, members: Iterable[Member]) -> None:
-    """Our own agents go between two steps. One that is waiting has no step to finish, so it is not waited for."""
-    asked = [member for member in members if member.runtime == Runtime.API and alive(member.process)]
-    for member in asked:
-        with suppress(OSError):
+    """Let agents finish their step. One that is waiting has no step to finish, so it is not waited for."""
+    finishing = []
+    for member in members:
+        if not member.traits.leaves_when_asked or not alive(member.process):
+            continue
+        with logged(f"Asking {member.name} to leave"):
             team.file_of(member.name, "leaving").touch(0o600)
-        team.wake(member.name)
-    finishing = [member.process for member in asked if member.state in (State.WORKING, State.IDLE)]
+            team.wake(member.name)
+            if member.state in (State.WORKING, State.IDLE):
+                finishing.append(member.process)
     wait_for(lambda: not any(map(alive, finishing)), ASK_SECONDS)
 
 
 def roster_of(team: Team, run: Run) -> Roster | None:
     """The team's roster, if it can be read and is this run's."""
-    with suppress(TeamError):
-        if (roster := team.roster()).run and roster.run.token == run.token:
-            return roster
+    try:
+        roster = team.roster()
+    except (TeamError, OSError):
+        return None
+    if roster.run and roster.run.token == run.token:
+        return roster
     return None
 
 
 def take_down(run: Run, known: Iterable[Proc] = ()) -> None:
     """End everything that provably belongs to a run. Safe to repeat, and to do twice at once."""
     team = Team(run.team, Path(run.root))
-    with team.life_lock() if team.folder.is_dir() else nullcontext():
-        dismantle(team, run, known)
+    end_processes(team, run, known)
+    with ExitStack() as stack:
+        if team.folder.is_dir():
+            with logged("Taking the team's life lock"):  # on a read-only disk the panes must close all the same
+                stack.enter_context(team.life_lock())
+        clear_away(team, run)
 
 
-def dismantle(team: Team, run: Run, known: Iterable[Proc] = ()) -> None:
-    """`take_down`, for a caller that holds the team's life lock."""
+def end_processes(team: Team, run: Run, known: Iterable[Proc] = ()) -> None:
+    """This needs no lock and writes nothing, so no disk can keep it from working."""
     if run.supervisor.pid != os.getpid():
         send_signal(run.supervisor, signal.SIGKILL)
         wait_for(lambda: not alive(run.supervisor), 5)
-    members = roster.members if (roster := roster_of(team, run)) else []
+    roster = roster_of(team, run)
+    members = roster.members if roster else []
     ask_to_leave(team, members)
     end_family([*known, *(member.process for member in members)], marks_of(run))
+
+
+def clear_away(team: Team, run: Run) -> None:
+    """Close the panes and retire the files of a run whose processes have ended."""
     if run.socket and shutil.which("tmux"):
         _clear_session(Tmux(run.socket), run)
-    _retire_files(team, run)
+    try:
+        _retire_files(team, run)
+    except OSError as error:
+        raise NotRecorded(
+            f"The processes of team {team.name} have ended, but its files still say that it runs ({explain(error)}). "
+            "Once they can be written, run `tmuxteam cleanup`."
+        ) from None
+    finally:
+        folder = Path(run.folder)
+        wakeups.wake(folder)
+        if folder.name == f"{run.token:x}":
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _clear_session(tmux: Tmux, run: Run) -> None:
@@ -88,39 +122,56 @@ def _clear_session(tmux: Tmux, run: Run) -> None:
 
 def _retire_files(team: Team, run: Run) -> None:
     roster = roster_of(team, run)
-    try:
-        current = (recorded := team.run()) is not None and recorded.token == run.token
-    except Damaged:
-        current = roster is not None
+    if not roster and not _is_recorded(team, run):  # a later run has taken the files over
+        return
     if roster and team.exists:
-        for member in roster.members:
-            member.state, member.detail, member.process, member.tmux_pane_id = State.STOPPED, "", None, None
-            with suppress(TeamError):
-                worktrees.remove_if_spent(team, member)
-        roster.run = roster.session = roster.server = None
-        try:
-            save(team.folder / "roster.json", roster)
-        except OSError:  # a full disk still allows this
-            with suppress(OSError):
-                team.roster_file.replace(team.folder / "roster.json")
-    if current or roster:
-        shutil.rmtree(team.roster_file.parent, ignore_errors=True)
-        team.record(*(Event(member.name, "state", State.STOPPED) for member in (roster.members if roster else [])))
-        (team.folder / "run.json").unlink(missing_ok=True)
-    folder = Path(run.folder)
-    wakeups.wake(folder)
-    if folder.name == f"{run.token:x}":
-        shutil.rmtree(folder, ignore_errors=True)
+        _keep_for_resume(team, roster)
+    shutil.rmtree(team.roster_file.parent, ignore_errors=True)
+    if roster:
+        team.record(*(Event(member.name, "state", State.STOPPED) for member in roster.members))
+    (team.folder / "run.json").unlink(missing_ok=True)
 
 
-def stop_team(team: Team) -> None:
-    """Have the supervisor end the team, and do it in its place if it does not."""
-    if run := team.run():
-        send_signal(run.supervisor, signal.SIGTERM)
-        send_signal(run.supervisor, signal.SIGCONT)
-        wait_for(lambda: not alive(run.supervisor), SUPERVISOR_SECONDS)
+def _is_recorded(team: Team, run: Run) -> bool:
+    try:
+        recorded = team.run()
+    except Damaged:
+        return False
+    return recorded is not None and recorded.token == run.token
+
+
+def _keep_for_resume(team: Team, roster: Roster) -> None:
+    for member in roster.members:
+        member.state = State.STOPPED
+        member.detail = ""
+        member.process = None
+        member.tmux_pane_id = None
+        with logged(f"Removing the worktree of {member.name}"):
+            worktrees.remove_if_spent(team, member)
+    roster.run = None
+    roster.session = None
+    roster.server = None
+    try:
+        save(team.folder / "roster.json", roster)
+    except OSError:  # a full disk still allows a rename
+        with suppress(FileNotFoundError):
+            team.roster_file.replace(team.folder / "roster.json")
+
+
+def stop_team(team: Team) -> list[str]:
+    """Have the supervisor end the team, and do it in its place if it does not. Returns what the user should know."""
+    run = team.run()
+    if not run:
+        return []
+    send_signal(run.supervisor, signal.SIGTERM)
+    send_signal(run.supervisor, signal.SIGCONT)
+    wait_for(lambda: not alive(run.supervisor), SUPERVISOR_SECONDS)
+    try:
         if not team.ended:
             take_down(run)
+    except NotRecorded as error:
+        return [str(error)]
+    return []
 
 
 def is_expired(team: Team, days: float) -> bool:

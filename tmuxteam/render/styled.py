@@ -92,7 +92,7 @@ def render_request(request: Request, spaced: bool = True) -> RenderableType:
     )
     if request.kind == "plan":
         return Group(heading, markdown(request.body))
-    is_diff = request.grant.startswith("Edit(")
+    is_diff = request.is_diff
     return Group(heading, diff(request.body) if is_diff else Text(printable(request.body), overflow="fold"))
 
 

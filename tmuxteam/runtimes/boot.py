@@ -1,4 +1,4 @@
-"""A pane's first moments: ask the supervisor what to become, and become it.
+"""A pane's first process: it gets its command and environment from the supervisor, and runs that command.
 
 So a member gets the launching shell's environment with no secret on a command line or on disk. This file runs by its
 path, without `site`, and imports only what is built in, because every member waits for it.
@@ -25,7 +25,8 @@ def main(address: str, name: str) -> None:
     if sys.platform == "linux":
         import resource
 
-        if (hard := resource.getrlimit(limit)[1]) == resource.RLIM_INFINITY:
+        _, hard = resource.getrlimit(limit)
+        if hard == resource.RLIM_INFINITY:
             resource.setrlimit(limit, (mark, hard))
     for number in (_signal.SIGPIPE, _signal.SIGXFSZ):  # Python ignores these, and exec would keep it so
         _signal.signal(number, _signal.SIG_DFL)

@@ -11,6 +11,7 @@ from msgspec import field
 
 from tmuxteam.base.files import load, locked, save
 from tmuxteam.base.specs import Record
+from tmuxteam.base.terms import USER
 from tmuxteam.store.journal import Journal
 
 MailKind = Literal["message", "brief", "report", "notice"]
@@ -27,9 +28,14 @@ class Message(Record):
     text: str
     kind: MailKind = "message"
     hops: int = 0  # how many messages led to this one with no work in between
+    by_model: bool = False  # a model that acts in the user's place wrote it, and not the user
     id: str = field(default_factory=lambda: os.urandom(8).hex())
     timestamp: str = field(default_factory=timestamp)
     version: Literal[1] = 1
+
+    @property
+    def from_person(self) -> bool:
+        return self.sender == USER and not self.by_model
 
 
 class Mailbox:

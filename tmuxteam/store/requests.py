@@ -27,6 +27,8 @@ class Request(Record):
     call: str  # the tool call that waits, so that a resumed member finds its request again
     grant: str = ""  # what "always" would allow
     for_lead: bool = False  # else only the user can answer it
+    passed_on: bool = False  # it was for the lead, which did not answer
+    is_diff: bool = False
     id: str = ""
     verdict: Verdict | None = None
 
@@ -59,7 +61,8 @@ class RequestStore:
     @contextmanager
     def edit(self) -> Iterator[RequestQueue]:
         with locked(self._path.with_suffix(".lock")):
-            yield (queue := self.read())
+            queue = self.read()
+            yield queue
             save(self._path, queue)
 
     def withdraw(self, sender: str) -> None:

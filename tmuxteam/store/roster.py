@@ -6,8 +6,9 @@ from msgspec import field
 
 from tmuxteam.base.errors import TeamError, nearest
 from tmuxteam.base.runs import Proc, Run
-from tmuxteam.base.specs import Record
-from tmuxteam.base.terms import LEAD, Mode, Runtime, State
+from tmuxteam.base.specs import MemberOptions, Record
+from tmuxteam.base.terms import LEAD, Mode, State
+from tmuxteam.base.traits import RUNTIMES, Traits
 
 
 class Worktree(Record):
@@ -15,12 +16,11 @@ class Worktree(Record):
     branch: str
 
 
-class Member(Record):
+class Member(MemberOptions):
     name: str
     cwd: str
-    runtime: Runtime
+    runtime: str
     mode: Mode = Mode.DEFAULT
-    model: str | None = None
     command: list[str] = []
     agent_id: str = ""
     agent_type: str | None = None
@@ -34,9 +34,23 @@ class Member(Record):
     process: Proc | None = None
     state: State = State.STARTING
     detail: str = ""  # what it waits for, or why it failed
+    asks_in_pane: bool = False  # it waits on a question that only its own pane can answer
     since: float = 0
     retired: bool = False  # it was stopped or finished by itself, so resuming the team leaves it out
     hops: int = 0  # how many messages led to its current turn with no work in between
+
+    def __post_init__(self) -> None:
+        if self.runtime not in RUNTIMES:
+            raise ValueError(f"there is no runtime {self.runtime!r}")
+
+    @property
+    def traits(self) -> Traits:
+        return RUNTIMES[self.runtime]
+
+    @property
+    def picks_up_tasks(self) -> bool:
+        """Whether a free task is claimed for it when it is idle."""
+        return self.traits.is_agent and self.name != LEAD
 
     @property
     def acting_mode(self) -> Mode:
@@ -45,7 +59,9 @@ class Member(Record):
     @property
     def runs(self) -> str:
         """What is behind it, in a word."""
-        return self.model or (self.command[0].rpartition("/")[2] if self.command else self.runtime)
+        if self.command:
+            return self.command[0].rpartition("/")[2]
+        return self.model or self.runtime
 
 
 class Roster(Record):
@@ -66,7 +82,8 @@ class Roster(Record):
         return next((member for member in self.members if member.name.lower() == name.lower()), None)
 
     def get(self, name: str) -> Member:
-        if member := self.find(name):
+        member = self.find(name)
+        if member:
             return member
         names = [member.name for member in self.members]
         raise TeamError(

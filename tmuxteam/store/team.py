@@ -1,16 +1,15 @@
-"""One team's files, and the doorbells that go with changing them."""
+"""One team's files, and the wake-ups that go with changing them."""
 
 import os
 import re
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from functools import cached_property
 from pathlib import Path
 
 from tmuxteam.base import paths
 from tmuxteam.base.errors import Damaged, TeamError
-from tmuxteam.base.files import load, locked, save
+from tmuxteam.base.files import decode, load, locked, save
 from tmuxteam.base.runs import Run
 from tmuxteam.base.specs import Role, TeamConfig
 from tmuxteam.base.terms import LEAD, NAME, USER, State, check_name
@@ -28,7 +27,9 @@ EVENT_CHARACTERS = 4000
 
 
 def names_in(folder: Path) -> list[str]:
-    return sorted(name for name in os.listdir(folder) if re.fullmatch(NAME, name)) if folder.is_dir() else []
+    if not folder.is_dir():
+        return []
+    return sorted(name for name in os.listdir(folder) if re.fullmatch(NAME, name))
 
 
 class Team:
@@ -37,15 +38,18 @@ class Team:
         self.root = root or paths.root()
         self.folder = self.root / "tmuxteam" / name
         self.roster_file = self.root / "teams" / name / "config.json"
+        self.log_file = self.folder / "supervisor.log"
         self.board = Board(self.root / "tasks" / name, self.folder)
         self.requests = RequestStore(self.folder)
         self.events: Journal[Event] = Journal(self.folder / "events.jsonl", Event, lossy=True)
+        self._config: tuple[object, TeamConfig] | None = None  # with the identity of the file that it was read from
 
     @classmethod
     def all(cls, listed_in: str = "tmuxteam") -> list["Team"]:
         """Every team of ours. Those with a folder in `teams` are the ones that have not ended."""
         root = paths.root()
-        return [team for name in names_in(root / listed_in) if (team := cls(name, root)).exists]
+        teams = (cls(name, root) for name in names_in(root / listed_in))
+        return [team for team in teams if team.exists]
 
     @property
     def exists(self) -> bool:
@@ -68,25 +72,38 @@ class Team:
                 )
             raise TeamError(f"The name {self.name} is taken by the team {name}. Pick another.")
 
-    @cached_property
+    @property
     def config(self) -> TeamConfig:
-        return self.read_config()
-
-    def read_config(self) -> TeamConfig:
-        if config := load(self.folder / "launch.json", TeamConfig):
-            return config
-        raise Damaged(f"{self.folder / 'launch.json'} is gone. `tmuxteam stop` can still end the team.")
+        """The same object until `resume` replaces the file, so every running process takes up new settings."""
+        path = f"{self.folder}/launch.json"
+        try:
+            status = os.stat(path)
+            identity = (status.st_ino, status.st_mtime_ns, status.st_size)
+            if self._config is None or self._config[0] != identity:
+                self._config = (identity, decode(Path(path).read_bytes(), TeamConfig, path))
+        except FileNotFoundError:
+            if self._config is None:
+                raise Damaged(f"{path} is gone. `tmuxteam stop` can still end the team.") from None
+        except Damaged:
+            if self._config is None:
+                raise
+        return self._config[1]
 
     def save_config(self, config: TeamConfig) -> None:
         save(self.folder / "launch.json", config)
-        self.config = config
 
     def run(self) -> Run | None:
         """The roster has a copy, so one damaged file does not put a running team out of reach."""
-        with suppress(Damaged):
-            if run := load(self.folder / "run.json", Run):
-                return run
-        return roster.run if (roster := load(self.roster_file, Roster)) else load(self.folder / "run.json", Run)
+        try:
+            run = load(self.folder / "run.json", Run)
+        except Damaged:
+            if not self.roster_file.exists():
+                raise
+            run = None
+        if run:
+            return run
+        roster = load(self.roster_file, Roster)
+        return roster.run if roster else None
 
     def ledger(self) -> Ledger:
         return load(self.folder / "usage.json", Ledger) or Ledger()
@@ -102,40 +119,54 @@ class Team:
         return locked(self.folder / "life.lock", seconds=20)
 
     def roster(self) -> Roster:
-        if roster := load(self.roster_file, Roster) or load(self.folder / "roster.json", Roster):
-            return roster
-        raise TeamError(
-            f"The roster of team {self.name} is gone: {self.roster_file}. `tmuxteam cleanup` removes the rest."
-        )
+        roster = load(self.roster_file, Roster) or load(self.folder / "roster.json", Roster)
+        if not roster:
+            raise TeamError(
+                f"The roster of team {self.name} is gone: {self.roster_file}. `tmuxteam cleanup` removes the rest."
+            )
+        return roster
 
     @contextmanager
     def edit_roster(self) -> Iterator[Roster]:
         with locked(self.folder / "roster.lock"):
-            yield (roster := self.roster())
-            save(self.roster_file if self.roster_file.exists() else self.folder / "roster.json", roster)
+            roster = self.roster()
+            yield roster
+            if self.roster_file.exists():
+                save(self.roster_file, roster)
+            else:  # the team has ended, and only the copy for `resume` is left
+                save(self.folder / "roster.json", roster)
         self.wake(wakeups.ROSTER)
 
     @contextmanager
     def edit_member(self, name: str) -> Iterator[Member]:
         with self.edit_roster() as roster:
             member = roster.get(name)
-            before = member.state, member.detail
+            before = (member.state, member.detail)
             yield member
-            if changed := (member.state, member.detail) != before:
+            changed = (member.state, member.detail) != before
+            if changed:
                 member.since = time.time()
         if changed:
             self.log(member.name, "state", member.state, member.detail)
 
-    def set_state(self, name: str, state: State, detail: str = "", hops: int | None = None) -> None:
-        """What a member says of itself. It cannot take back its own death."""
+    def set_state(
+        self, name: str, state: State, detail: str = "", hops: int | None = None, in_pane: bool = False
+    ) -> None:
+        """Record what a member says of itself. It cannot take back its own death."""
         with self.edit_member(name) as member:
-            if not member.state.gone:
-                member.state, member.detail = state, detail
-                member.hops = member.hops if hops is None else hops
+            if member.state.gone:
+                return
+            member.state = state
+            member.detail = detail
+            member.asks_in_pane = in_pane
+            if hops is not None:
+                member.hops = hops
 
     def holder(self, name: str) -> str:
-        """With no lead, the lead's place is the user's."""
-        return USER if name == LEAD and not self.config.has_lead else name
+        """Who holds the mail and tasks of this name. With no lead, the lead's are the user's."""
+        if name == LEAD and not self.config.has_lead:
+            return USER
+        return name
 
     def mailbox(self, name: str) -> Mailbox:
         return Mailbox(self.folder / "mail", self.holder(name))
@@ -149,18 +180,22 @@ class Team:
         self.record(Event(who, kind, text, detail))
 
     def record(self, *events: Event) -> None:
-        try:
-            with locked(self.folder / "events.lock"):
-                for event in events:
-                    self.events.append(event, durable=False)
-        except (OSError, TeamError):
-            return  # What it tells of is already stored, and reporting that as failed would have it done twice.
+        """Never fails: what an event tells of is already stored, and an error would have it done twice."""
+        with suppress(OSError, TeamError):
+            self.store_events(*events)
+
+    def store_events(self, *events: Event) -> None:
+        with locked(self.folder / "events.lock"):
+            for event in events:
+                self.events.append(event, durable=False)
         self.wake(wakeups.EVENTS)
 
     def _wakeup_folder(self) -> Path | None:
-        with suppress(Damaged):
-            return Path(run.folder) if (run := self.run()) else None
-        return None
+        try:
+            run = self.run()
+        except Damaged:
+            return None
+        return Path(run.folder) if run else None
 
     def wake(self, topic: str) -> None:
         wakeups.wake(self._wakeup_folder(), topic)

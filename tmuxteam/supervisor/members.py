@@ -1,129 +1,93 @@
-"""The supervisor's hold on its members: starting them, stopping them and noticing their deaths."""
+"""The members' processes: starting them, stopping them and noticing their exits.
+
+There is no lock for the team. A thread claims the members that it works on, so a slow git or tmux command for one
+never delays news of another.
+"""
 
 import itertools
 import os
 import socket
 import threading
 import time
-import uuid
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack, suppress
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from tmuxteam.base.errors import EXPECTED, TeamError, explain
-from tmuxteam.base.files import save
-from tmuxteam.base.processes import alive, any_busy, end_family, identify, wait_for
+from tmuxteam.base.errors import TeamError
+from tmuxteam.base.logs import log_failure, logged
+from tmuxteam.base.processes import end_family, identify
 from tmuxteam.base.runs import Proc, Run
-from tmuxteam.base.terms import LEAD, Runtime, State
+from tmuxteam.base.terms import LEAD, State
 from tmuxteam.base.wire import Boot
-from tmuxteam.launch.resolve import ResolvedMember
 from tmuxteam.recovery.teardown import ask_to_leave, marks_of
-from tmuxteam.runtimes.programs import boot_answer
+from tmuxteam.runtimes.booting import boot_answer
+from tmuxteam.runtimes.interface import Env, Handle, Services, runtime_named
 from tmuxteam.store import wakeups
 from tmuxteam.store.events import Event
-from tmuxteam.store.mailbox import Message
 from tmuxteam.store.roster import Member
-from tmuxteam.store.team import Team
 from tmuxteam.supervisor.backends import Backend, Exit
+from tmuxteam.supervisor.claims import Claims
 from tmuxteam.supervisor.exits import ExitRecorder
 from tmuxteam.team import worktrees
-from tmuxteam.team.tasks import free_tasks_of
 
-START_SECONDS = 60
-# A program has started once it has lasted the first of these and gone quiet, or has had the second in processor
-# time, which a loaded machine takes longer to give it.
-SETTLE_SECONDS = {Runtime.COMMAND: (0.04, 0.5), Runtime.CLAUDE: (1, 1)}
-LONGEST_SETTLE_SECONDS = 10
+BOOT_SECONDS = 60
+
+
+@dataclass
+class Running:
+    """One process of a member, from its start until its exit has been recorded."""
+
+    member: Member
+    process: Proc
+    pending_boot: bytes | None  # its command and environment, until it has asked for them
+    awaiting_start: bool  # a command waits to hear whether it starts, so a failure goes there and not to the lead
+    handle: Handle | None = None
+    terminal: str = ""
+    failure: str = ""  # why it did not start
+    over: bool = False
 
 
 class Members:
-    def __init__(self, team: Team, run: Run, env: Mapping[str, str], stage: Backend) -> None:
-        self.team, self.run, self.env, self.stage = team, run, env, stage
-        self.lock = threading.RLock()
-        self.over = threading.Event()  # the team is to end
-        self.on_start: Callable[[Member], None] = lambda member: None
-        self.processes: dict[str, Proc] = {}  # of the members whose exit would be news
-        self._slots = itertools.count(max((member.slot for member in team.roster().members), default=0) + 1)
-        self.losses = ExitRecorder(team)
-        self._terminals: dict[str, str] = {}
-        self._unborn: dict[int, bytes] = {}  # what each new process is to become
-        self._on_trial: dict[str, str] = {}  # those whose failure goes to a waiting command, with that failure
+    def __init__(self, run: Run, env: Env, backend: Backend, services: Services) -> None:
+        self.team = services.team
+        self.run = run
+        self.env = env
+        self.backend = backend
+        self.claims = Claims()
+        self.exits = ExitRecorder(self.team)
+        self.ending = threading.Event()  # the whole team is to end
+        self.running: dict[str, Running] = {}
+        self._services = services
+        self._slots = itertools.count(max((member.slot for member in self.team.roster().members), default=0) + 1)
 
-    def hire(self, hires: list[ResolvedMember]) -> None:
-        """Put members on the roster, with their briefs in their mailboxes."""
-        with ExitStack() as undo:
-            for hire in hires:
-                member = hire.member
-                member.agent_id, member.session_id = f"{member.name}@{self.team.name}", str(uuid.uuid4())
-                member.joined_at, member.slot = int(time.time() * 1000), next(self._slots)
-                if hire.apart:
-                    worktrees.create(self.team, member)
-                    undo.callback(worktrees.remove_if_spent, self.team, member)
-                if hire.role.name:
-                    save(self.team.file_of(member.name, "role.json"), hire.role)
-                if hire.brief:
-                    self.team.post(Message(hire.by, member.name, hire.brief, "brief"))
-            with self.team.edit_roster() as roster:
-                roster.members += [hire.member for hire in hires]
-                save(self.team.folder / "roster.json", roster)
-            undo.pop_all()
+    def end_team(self) -> None:
+        self.ending.set()
+        self.team.wake(wakeups.ROSTER)
 
-    def unhire(self, member: Member) -> None:
-        """Undo an addition that failed."""
-        with self.lock:
-            slot = (self.team.roster().find(member.name) or member).slot
-            end_family([self.processes.pop(member.name, None)], marks_of(self.run, slot))
-            self.losses.forget(member.name)
-            self.stage.close(member.name)
-            with self.team.edit_roster() as roster:
-                roster.members = [other for other in roster.members if other.name != member.name]
-                self.stage.describe(roster)
-                save(self.team.folder / "roster.json", roster)
-        free_tasks_of(self.team, member.name)
-        worktrees.remove_if_spent(self.team, member)
-        for folder in ("mail", "members"):
-            for path in self.team.folder.glob(f"{folder}/{member.name}.*"):
-                path.unlink()
-
-    def start(self, names: list[str], on_trial: bool) -> None:
-        with self.lock:
-            if self.over.is_set():
-                raise TeamError(f"Team {self.team.name} is ending.")
-            roster = self.team.roster()
-            # A new slot for each start, so that ending what an earlier process left cannot touch this one.
-            slots = {name: next(self._slots) for name in names}
-            answers = {name: self._prepare(replace(roster.get(name), slot=slots[name])) for name in names}
-            placed = self.stage.open(names) if names else {}
-            with self.team.edit_roster() as roster:
-                self.stage.describe(roster)
-                for name, (pid, pane) in placed.items():
-                    member = roster.get(name)
-                    member.process = self.processes[name] = identify(pid) or Proc(pid, 0)
-                    member.tmux_pane_id, member.retired, member.since = pane, False, time.time()
-                    member.state, member.detail = State.WORKING if member.command else State.STARTING, ""
-                    member.slot, self._unborn[pid] = slots[name], answers[name]
-                    self.losses.forget(name)
-            self._on_trial |= dict.fromkeys(names if on_trial else [], "")
-            started = [roster.get(name) for name in names]
-            self.team.record(*(Event(member.name, "state", member.state) for member in started))
-            for member in started:
-                threading.Thread(target=self._watch, args=(member,), daemon=True).start()
-                self.on_start(member)
-
-    def start_hired(self) -> list[str]:
-        """Start those who wait for it. Whoever hired them has gone on, so a failure is told by mail."""
-        with self.lock:
-            names = [
-                each.name for each in self.team.roster().members if each.state == State.STARTING and not each.process
-            ]
+    def start(self, names: list[str], awaited: bool, skip_broken: bool = False) -> list[Running]:
+        """The caller holds its claim on them. With `skip_broken`, a teammate that cannot start is left dead."""
+        if self.ending.is_set():
+            raise TeamError(f"Team {self.team.name} is ending.")
+        roster = self.team.roster()
+        prepared = {}
+        for name in names:
+            # Each start gets a new slot, so ending what an earlier process left cannot touch this one.
+            member = replace(roster.get(name), slot=next(self._slots))
             try:
-                self.start(names, on_trial=False)
-            except EXPECTED as error:
-                for name in names:
-                    self.losses.record(name, State.DEAD, explain(error), f"{name} could not start: {explain(error)}")
-                return []
-            return names
+                prepared[name] = (member.slot, self._prepare(member))
+            except TeamError as error:
+                if name == LEAD or not skip_broken:
+                    raise
+                self.record_failed_start(name, str(error))
+        if not prepared:
+            return []
+        started = self._open(prepared, awaited)
+        self.team.record(*(Event(each.member.name, "state", each.member.state) for each in started))
+        self.running.update((each.member.name, each) for each in started)
+        for each in started:
+            threading.Thread(target=self._watch, args=(each,), daemon=True).start()
+            each.handle = runtime_named(each.member.runtime).attach(each.member, self._services, self.env)
+        return started
 
     def _prepare(self, member: Member) -> bytes:
         worktrees.restore(self.team, member)
@@ -132,121 +96,137 @@ class Members:
         self.team.file_of(member.name, "leaving").unlink(missing_ok=True)
         return boot_answer(self.team, self.run, member, self.env)
 
+    def _open(self, prepared: dict[str, tuple[int, bytes]], awaited: bool) -> list[Running]:
+        placed = self.backend.open(list(prepared))
+        started = []
+        with self.team.edit_roster() as roster:
+            self.backend.describe(roster)
+            for name, (slot, answer) in prepared.items():
+                member = roster.get(name)
+                member.slot = slot
+                member.process = identify(placed[name].pid) or Proc(placed[name].pid, 0)
+                member.tmux_pane_id = placed[name].pane
+                member.retired = False
+                member.state = State.STARTING if member.traits.is_agent else State.WORKING
+                member.detail = ""
+                member.since = time.time()
+                self.exits.forget(name)
+                started.append(Running(member, member.process, answer, awaited))
+        return started
+
+    def record_failed_start(self, name: str, reason: str) -> None:
+        self.exits.record(name, State.DEAD, reason, f"{name} could not start: {reason}")
+
+    def start_added(self) -> None:
+        """Start those who are on the roster and have no process yet. Whoever added them hears of a failure by mail."""
+        candidates = self._unstarted()
+        with self.claims.of(*candidates):
+            names = [name for name in self._unstarted() if name in candidates]
+            try:
+                started = self.start(names, awaited=False, skip_broken=True)
+            except Exception as error:  # noqa: BLE001  Or they would be starting for ever.
+                reason = log_failure(f"Starting {', '.join(names)}", error)
+                for name in names:
+                    self.end_process(name)
+                    self.record_failed_start(name, reason)
+                return
+            for each in started:
+                with logged(f"The head start of {each.member.name}"):  # the member meets the same trouble itself
+                    assert each.handle
+                    each.handle.head_start()
+
+    def _unstarted(self) -> list[str]:
+        return [each.name for each in self.team.roster().members if each.state == State.STARTING and not each.process]
+
     def boot(self, asked: Boot, connection: socket.socket) -> None:
         """Answered once, and only to a process that we started: the answer holds the launch environment."""
-        with self.lock:
-            if answer := self._unborn.get(asked.pid):
-                self._terminals[asked.name] = asked.terminal
-                connection.settimeout(START_SECONDS)
-                connection.sendall(answer)
-                connection.shutdown(socket.SHUT_WR)
-                del self._unborn[asked.pid]  # only now, or its wait for the answer would pass for a quiet start
+        with self.claims.of(asked.name):
+            running = self.running.get(asked.name)
+            if not running or running.process.pid != asked.pid or not running.pending_boot:
+                return
+            running.terminal = asked.terminal
+            connection.settimeout(BOOT_SECONDS)
+            connection.sendall(running.pending_boot)
+            connection.shutdown(socket.SHUT_WR)
+            running.pending_boot = None  # only now, or its wait for the answer would pass for a quiet start
 
-    def await_running(self, names: list[str], api_too: bool = True) -> None:
-        """Wait until members on trial are seen to run, or raise with the last words of one that did not."""
-        members = [member for member in self.team.roster().members if member.name in names]
-
-        def starting(runtime: Runtime) -> list[Member]:
-            return [each for each in self.team.roster().members if each.name in names and each.runtime == runtime
-                    and each.state == State.STARTING]  # fmt: skip
-
-        def failure() -> str:
-            return next(filter(None, map(self._on_trial.get, names)), "")
-
-        def wait(condition: Callable[[], bool], seconds: float) -> bool:
-            return wait_for(lambda: failure() or self.over.is_set() or condition(), seconds)
-
-        try:
-            pids = {member.process.pid for member in members if member.process}
-            in_time = wait(lambda: not pids & self._unborn.keys(), START_SECONDS)
-            for runtime, (least, most) in SETTLE_SECONDS.items():
-                if procs := [each.process for each in members if each.runtime == runtime and each.process]:
-                    wait(lambda: runtime == Runtime.CLAUDE and not starting(runtime), least)  # noqa: B023
-                    # Two looks, because one can miss a child that is forked while it is under way.
-                    wait(lambda: not (any_busy(procs, most) or any_busy(procs, most)), LONGEST_SETTLE_SECONDS)  # noqa: B023
-            in_time &= wait(lambda: not (api_too and starting(Runtime.API)), START_SECONDS)
-            wait(lambda: all(alive(self.processes[name]) for name in names if name in self.processes), 2)
-        finally:
-            with self.lock:
-                failed = failure()
-                for name in names:
-                    self._on_trial.pop(name, None)
-        if failed or not in_time:
-            raise TeamError(failed or f"The members did not start within {START_SECONDS} s.")
+    def handle_of(self, name: str) -> Handle:
+        running = self.running.get(name)
+        if not running or not running.handle:
+            raise TeamError(f"{name} is not running.")
+        return running.handle
 
     def on_screen(self) -> bool:
         """A sign, far cheaper than asking tmux, that the session is still there: a member's terminal exists."""
-        return any(map(os.path.exists, self._terminals.values()))
+        return any(os.path.exists(each.terminal) for each in list(self.running.values()))
 
     def stop(self, name: str, by: str) -> None:
-        with self.lock:
+        with self.claims.of(name):
             member = self.team.roster().get(name)
-            self.processes.pop(name, None)
-            self._terminals.pop(name, None)
-        ask_to_leave(self.team, [member])
-        end_family([member.process], marks_of(self.run, member.slot))
-        with self.lock:
-            self.stage.close(name)
-            with suppress(*EXPECTED), self.team.edit_roster() as roster:
-                self.stage.describe(roster)
-                roster.get(name).tmux_pane_id = None
-            tell = by != LEAD and not member.state.gone
-            self.losses.record(name, State.STOPPED, f"stopped by {by}", f"{name} was stopped by {by}." if tell else "")
+            self.end_process(name, ask_first=True)
+            news = ""
+            if by != LEAD and not member.state.gone:
+                news = f"{name} was stopped by {by}."
+            self.exits.record(name, State.STOPPED, f"stopped by {by}", news)
 
-    def _watch(self, member: Member) -> None:
-        name, proc = member.name, member.process
-        assert proc
-        self.stage.await_exit(name, proc)
-        with self.lock:
-            if self.processes.get(name) != proc or self.over.is_set():
-                return
-            ending = self.stage.exit_of(name, proc)
-            self._unborn.pop(proc.pid, None)
-            try:
-                self._note_exit(member, ending)
-            finally:
-                del self.processes[name]
-                self._terminals.pop(name, None)
-        with suppress(TeamError):
-            end_family([], marks_of(self.run, member.slot))
+    def end_process(self, name: str, ask_first: bool = False) -> None:
+        """End a member with all that it started, and close its pane. The caller holds its claim on it."""
+        running = self.running.get(name)
+        if running:
+            if ask_first:
+                with logged(f"Asking {name} to leave"):
+                    ask_to_leave(self.team, [self.team.roster().get(name)])
+            end_family([running.process], marks_of(self.run, running.member.slot))
+            self._forget(running)
+        self.exits.forget(name)
+        with logged(f"Closing the pane of {name}"):
+            self.backend.close(name)
+            with self.team.edit_roster() as roster:
+                self.backend.describe(roster)
+                member = roster.find(name)
+                if member:
+                    member.tmux_pane_id = None
 
-    def _note_exit(self, member: Member, ending: Exit) -> None:
-        name = member.name
-        finished = ending.code == 0 and (bool(member.command) or name not in self._on_trial)
+    def _forget(self, running: Running) -> None:
+        del self.running[running.member.name]
+        running.over = True
+
+    def retry_recording_exits(self) -> None:
+        for name in self.exits.unrecorded():
+            with self.claims.of(name):
+                self.exits.retry(name)
+
+    def _watch(self, running: Running) -> None:
+        name = running.member.name
+        with logged(f"Watching {name}"):
+            self.backend.await_exit(name, running.process)
+            with self.claims.of(name):
+                if running.over or self.ending.is_set():
+                    return
+                ending = Exit()
+                with logged(f"Asking how {name} ended"):
+                    ending = self.backend.exit_of(name, running.process)
+                try:
+                    self._note_exit(running, ending)
+                finally:
+                    self._forget(running)
+            end_family([], marks_of(self.run, running.member.slot))
+
+    def _note_exit(self, running: Running, ending: Exit) -> None:
+        name = running.member.name
+        is_agent = running.member.traits.is_agent
+        # A program may be done at once, but an agent that exits as it starts has failed.
+        finished = ending.code == 0 and not (is_agent and running.awaiting_start)
         how = "was killed" if ending.code is None else f"exited with code {ending.code}"
-        if (finished and name == LEAD) or (ending.code is None and self.stage.vanished()):
-            self.over.set()
-            self.team.wake(wakeups.ROSTER)
+        if (finished and name == LEAD) or (ending.code is None and self.backend.vanished()):
+            self.end_team()
         elif finished:
-            self.losses.record(name, State.STOPPED, "finished", f"{name} has finished, and its program exited.")
-        elif name in self._on_trial:
-            self._on_trial[name] = f"{name} {how} at once:\n{ending.last_words}".removesuffix(":\n")
-            self.losses.record(name, State.DEAD, how, "")
+            self.exits.record(name, State.STOPPED, "finished", f"{name} has finished, and its program exited.")
+        elif running.awaiting_start:
+            running.failure = f"{name} {how} at once:\n{ending.last_words}".removesuffix(":\n")
+            self.exits.record(name, State.DEAD, how, "")
         else:
-            words = f" Its last output:\n{ending.last_words[-1500:]}" if ending.last_words and member.command else ""
-            self.losses.record(
-                name, State.DEAD, how, f"{name} died: it {how}. `tmuxteam resume {name}` brings it back.{words}"
-            )
-
-    def restart(self, names: list[str], api_too: bool) -> list[str]:
-        """Start those of an earlier run. A teammate that cannot start is left dead, and its trouble returned."""
-        troubles = []
-        for name in list(names):
-            try:
-                self._prepare(self.team.roster().get(name))
-            except TeamError as error:
-                if name == LEAD:
-                    raise
-                names.remove(name)
-                troubles.append(f"{name} could not start: {error}")
-                self.losses.record(name, State.DEAD, str(error), troubles[-1])
-        self.start(names, on_trial=True)
-        try:
-            self.await_running(names, api_too)
-        except TeamError as error:
-            if not self.processes or (LEAD in names and LEAD not in self.processes):
-                raise
-            troubles.append(str(error))
-        if troubles and not self.processes:
-            raise TeamError(" ".join(troubles))
-        return troubles
+            news = f"{name} died: it {how}. `tmuxteam resume {name}` brings it back."
+            if ending.last_words and not is_agent:
+                news += f" Its last output:\n{ending.last_words[-1500:]}"
+            self.exits.record(name, State.DEAD, how, news)

@@ -1,14 +1,14 @@
-"""The life of a supervisor process: it takes its order, makes or takes over the team, and ends it."""
+"""The life of a supervisor process: it takes its request, creates or takes over the team, and ends it."""
 
-import gc
+from tmuxteam.base import startup
 
-gc.disable()  # Loading makes no garbage, and collecting would cost a third of its time.
+startup.begin_loading()
 
+import logging
 import os
 import resource
 import signal
 import socket
-import sys
 import threading
 import traceback
 from contextlib import suppress
@@ -16,83 +16,99 @@ from pathlib import Path
 
 from tmuxteam.base import wire
 from tmuxteam.base.errors import EXPECTED, TeamError, explain
+from tmuxteam.base.logs import logged
 from tmuxteam.base.processes import alive
 from tmuxteam.base.runs import Run
-from tmuxteam.launch import create_team
+from tmuxteam.launch.create_team import create_team, delete_files, new_run, record_run
 from tmuxteam.launch.request import StartRequest
 from tmuxteam.recovery import teardown
 from tmuxteam.store.team import Team
-from tmuxteam.supervisor.backends import set_environment
-from tmuxteam.supervisor.supervisor import Supervisor
+from tmuxteam.supervisor.supervisor import Supervisor, adopt_environment
 
 OPEN_FILES = 1024  # macOS allows 256, and each member takes a few
 
 
-def _take_over(team: Team, order: StartRequest, run: Run) -> None:
-    with team.life_lock():
-        if earlier := team.run():
-            if alive(earlier.supervisor):
-                raise TeamError(f"Team {team.name} has just been resumed by another command.")
-            teardown.dismantle(team, earlier)
-        team.save_config(order.config)
-        create_team.record_run(team, team.roster(), run)
-
-
-def _expire(days: float) -> None:
-    for team in Team.all():
-        if teardown.is_expired(team, days) and not teardown.has_unlanded_work(team):
-            teardown.erase(team)
-
-
-def supervise(line: wire.Connection) -> None:
-    order: StartRequest = line.receive(StartRequest)
-    server_env = dict(os.environ)
-    set_environment(wire.unpack(order.env))
-    team = Team(order.team, Path(order.root))
-    os.environ["TMUXTEAM_HOME"] = order.root
-    run = create_team.new_run(team, order.config)
-    if order.resume is None:
-        create_team.create_team(team, order.config, run)
-    else:
-        _take_over(team, order, run)
-    os.chdir("/")
-    supervisor = None
-    try:
-        os.dup2(os.open(team.folder / "supervisor.log", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), 2)
-        supervisor = Supervisor(team, run, order, server_env)
-        signal.signal(signal.SIGTERM, supervisor.end)
-        line.send(wire.Answer(supervisor.launch(order)))
-    except BaseException:
-        try:
-            supervisor.take_down() if supervisor else teardown.take_down(run)
-        finally:
-            if order.resume is None:
-                create_team.delete_files(team, run)
-        raise
-    line.close()
-    threading.Thread(target=_expire, args=(order.config.keep_days,), daemon=True).start()
-    try:
-        supervisor.keep_watch()
-    finally:
-        supervisor.take_down()
-
-
 def main() -> None:
-    sys.setswitchinterval(0.0005)  # panes ask for their environment while another thread loads the SDK
+    startup.switch_threads_quickly(0.0005)  # panes ask for their environment while another thread loads the SDK
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if 0 < soft < OPEN_FILES and not 0 < hard < OPEN_FILES:
         resource.setrlimit(resource.RLIMIT_NOFILE, (OPEN_FILES, hard))
-    gc.freeze()
-    gc.enable()
-    line = wire.Connection(socket.socket(fileno=os.dup(0)))
+    startup.end_loading()
+    connection = wire.Connection(socket.socket(fileno=os.dup(0)))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     try:
-        supervise(line)
+        supervisor = _launch(connection)
     except Exception as error:  # noqa: BLE001  After a rollback there is no log left to hold a traceback.
         reason = explain(error) if isinstance(error, EXPECTED) else traceback.format_exc()
         with suppress(*EXPECTED):
-            print(reason, file=sys.stderr) if line.socket.fileno() < 0 else line.send(wire.Answer(error=reason))
+            connection.send(wire.Answer(error=reason))
+    else:
+        connection.close()
+        _supervise(supervisor)
     os._exit(0)  # unloading the SDK would keep `stop` waiting for nothing
+
+
+def _launch(connection: wire.Connection) -> Supervisor:
+    """Start the team and say so. If either fails, nothing is left of this run."""
+    request: StartRequest = connection.receive(StartRequest)
+    server_env = dict(os.environ)  # the user's own, with no secret and nothing from the settings
+    env = adopt_environment(request.env, request.root)
+    team = Team(request.team, Path(request.root))
+    run = new_run(team, request.config)
+    if request.resume is None:
+        create_team(team, request.config, run)
+    else:
+        _take_over(team, request, run)
+    os.chdir("/")
+    supervisor = None
+    try:
+        _open_log(team)
+        supervisor = Supervisor(team, run, request.size, env, server_env)
+        signal.signal(signal.SIGTERM, supervisor.end)
+        connection.send(wire.Answer(supervisor.launch(request)))
+    except BaseException:
+        with logged("Rolling the launch back"):
+            if supervisor:
+                supervisor.take_down()
+            else:
+                teardown.take_down(run)
+        if request.resume is None:
+            delete_files(team, run)
+        raise
+    return supervisor
+
+
+def _take_over(team: Team, request: StartRequest, run: Run) -> None:
+    with team.life_lock():
+        earlier = team.run()
+        if earlier and alive(earlier.supervisor):
+            raise TeamError(f"Team {team.name} has just been resumed by another command.")
+        if earlier:
+            teardown.end_processes(team, earlier)
+            teardown.clear_away(team, earlier)
+        team.save_config(request.config)
+        record_run(team, team.roster(), run)
+
+
+def _open_log(team: Team) -> None:
+    """It takes the place of standard error, so it also gets whatever a library or a dying thread prints."""
+    os.dup2(os.open(team.log_file, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), 2)
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", level=logging.WARNING)
+
+
+def _supervise(supervisor: Supervisor) -> None:
+    threading.Thread(target=_expire, args=(supervisor.team.config.keep_days,), daemon=True).start()
+    with logged("Watching the team"):
+        supervisor.keep_watch()
+    with logged("Ending the team"):
+        supervisor.take_down()
+
+
+def _expire(days: float) -> None:
+    with logged("Deleting expired teams"):
+        for team in Team.all():
+            if teardown.is_expired(team, days) and not teardown.has_unlanded_work(team):
+                teardown.erase(team)
 
 
 if __name__ == "__main__":

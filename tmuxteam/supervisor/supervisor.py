@@ -1,228 +1,242 @@
 """One detached process for each team. It holds the launch environment, watches the members and calls the model."""
 
-import os
-import socket
-import threading
 import time
-from contextlib import closing, suppress
-from functools import partial
-from importlib import import_module
-from typing import TYPE_CHECKING
+from pathlib import Path
 
-from tmuxteam.base import wire
-from tmuxteam.base.errors import EXPECTED, TeamError, explain
-from tmuxteam.base.files import save
-from tmuxteam.base.paths import make_private
+from tmuxteam.base import environment, wire
+from tmuxteam.base.errors import TeamError
+from tmuxteam.base.logs import logged
 from tmuxteam.base.runs import Run
-from tmuxteam.base.terms import LEAD, USER, Display, Runtime, State
+from tmuxteam.base.terms import LEAD, USER, Display, State
+from tmuxteam.config.settings import load_settings
 from tmuxteam.launch.request import StartRequest
-from tmuxteam.launch.resolve import Resolver, describe, teammate_brief
+from tmuxteam.launch.resolve import ResolvedMember, Resolver, describe, teammate_brief
+from tmuxteam.launch.validate import validate
 from tmuxteam.model.service import ModelService
 from tmuxteam.model.spending import Spending
 from tmuxteam.recovery import teardown
 from tmuxteam.recovery.health import orphaned_teams
+from tmuxteam.runtimes.interface import Env, Services, runtime_named
 from tmuxteam.store import wakeups
-from tmuxteam.store.roster import Member
 from tmuxteam.store.team import Team
-from tmuxteam.supervisor.backends import Backend, HeadlessBackend, TmuxBackend, set_environment
-from tmuxteam.supervisor.members import Members
-from tmuxteam.team import worktrees
+from tmuxteam.supervisor import server
+from tmuxteam.supervisor.backends import Backend, HeadlessBackend
+from tmuxteam.supervisor.enrolment import enrol, unenrol
+from tmuxteam.supervisor.members import Members, Running
+from tmuxteam.supervisor.readiness import Readiness
+from tmuxteam.supervisor.tmux_backend import TmuxBackend
 from tmuxteam.team.actor import Actor, notify
 from tmuxteam.team.tasks import Tasks, free_tasks_of
 
-if TYPE_CHECKING:
-    from tmuxteam.runtimes.claude.bridge import ClaudeBridge
-
 LABEL_SECONDS = 0.15  # states change faster than anyone reads, and each relabelling runs tmux
 LOOK_SECONDS = 2
+LOOKS_PER_TMUX_CALL = 150
 ORPHANED = "The lead is dead, so the team has stopped spending. Go on with `tmuxteam resume`."
 
 
 class Supervisor:
-    def __init__(self, team: Team, run: Run, order: StartRequest, server_env: dict[str, str]) -> None:
-        self.team, self.run = team, run
-        env = dict(os.environ)
-        in_process = order.config.display == Display.IN_PROCESS
-        stage: Backend = (
-            HeadlessBackend(team, run, server_env) if in_process else TmuxBackend(team, run, order.size, server_env)
-        )
-        self.crew = Members(team, run, env, stage)
-        self.crew.on_start = self._attend
-        self.spending = Spending(team)
-        self._model = ModelService(
-            self.spending, self._paused, partial(import_module, "tmuxteam.runtimes.api.head_start")
-        )
-        self._couriers: dict[str, ClaudeBridge] = {}
-        self._listen()
+    def __init__(self, team: Team, run: Run, size: tuple[int, int], env: Env, server_env: Env) -> None:
+        self.team = team
+        self.run = run
+        self._spending = Spending(team)
+        self._model = ModelService(self._spending, self._paused)
+        backend: Backend
+        if team.config.display == Display.IN_PROCESS:
+            backend = HeadlessBackend(team, run, server_env)
+        else:
+            backend = TmuxBackend(team, run, size, server_env)
+        self._members = Members(run, env, backend, Services(team, self._spending, self._model, self._paused))
+        server.listen(run, self._answer)
 
-    def _listen(self) -> None:
-        save(make_private(self.run.address.parent) / "run.json", self.run)
-        listener = socket.socket(socket.AF_UNIX)
-        listener.bind(str(self.run.address))
-        listener.listen(256)
-        threading.Thread(target=self._accept, args=(listener,), daemon=True).start()
-
-    def launch(self, order: StartRequest) -> list[str]:
-        if order.resume is not None:
-            members = [each for each in self.team.roster().members if not each.retired or each.name in order.resume]
-            for member in members:
-                if member.command:  # it starts from the top, and knows nothing of what it had claimed
-                    free_tasks_of(self.team, member.name, started_only=True)
-            return self.crew.restart([member.name for member in members], api_too=not order.hurry)
-        self.crew.hire(order.hires)
+    def launch(self, request: StartRequest) -> list[str]:
+        """Start the team, and return what the user should know."""
+        if request.resume is not None:
+            return self._restart(request.resume, request.wait_ready)
+        enrol(self.team, request.members)
         tasks = Tasks(Actor(self.team, USER))
         ids: dict[str, str] = {}
-        for task in order.tasks:
+        for task in request.tasks:
             after = [ids[name] for name in task.after]
             ids[task.name] = tasks.create(task.subject, task.description, after, task.owner).id
-        names = [hire.member.name for hire in order.hires]
-        self.crew.start(names, on_trial=True)
+        names = [each.member.name for each in request.members]
+        with self._members.claims.of(*names):
+            started = self._members.start(names, awaited=True)
         notes = _mention_orphans()
-        self.crew.await_running(names, api_too=not order.hurry)
+        Readiness(self._members, started).wait(request.wait_ready)
         return notes
 
+    def _restart(self, named: list[str], wait_ready: bool) -> list[str]:
+        """Start the members of an earlier run. A teammate that cannot start is left dead, and its trouble returned."""
+        members = self._members
+        wanted = [each for each in self.team.roster().members if not each.retired or each.name in named]
+        for member in wanted:
+            if not member.traits.is_agent:  # it starts from the top, and knows nothing of what it had claimed
+                free_tasks_of(self.team, member.name, started_only=True)
+        names = [member.name for member in wanted]
+        with members.claims.of(*names):
+            started = members.start(names, awaited=True, skip_broken=True)
+        skipped = set(names) - {each.member.name for each in started}
+        troubles = [f"{name} could not start: {self.team.roster().get(name).detail}" for name in sorted(skipped)]
+        try:
+            Readiness(members, started).wait(wait_ready)
+        except TeamError as error:
+            troubles.append(str(error))
+        if troubles and (not members.running or (LEAD in names and LEAD not in members.running)):
+            raise TeamError(" ".join(troubles))
+        for each in started:
+            if each.failure:
+                notify(self.team, LEAD, each.failure)
+        return troubles
+
     def keep_watch(self) -> None:
-        """Until the team is to end."""
-        crew, looks = self.crew, 0
+        """Returns when the team is to end."""
+        members = self._members
+        changed = True
+        looks = 0
         with self.team.listen(wakeups.ROSTER) as listener:
-            changed = True
-            while not crew.over.is_set() and self.team.roster_file.exists():
+            while not members.ending.is_set() and self.team.roster_file.exists():
                 looks += 1
-                with crew.lock, suppress(*EXPECTED):
-                    crew.losses.retry()
-                    if not self.run.address.exists():  # something has swept /tmp
-                        self._listen()
-                    if changed:
-                        crew.stage.show(self.team.roster())
-                    elif (looks % 150 == 0 or not crew.on_screen()) and crew.stage.vanished():
-                        return
-                started = time.monotonic()
-                listener.wait(LOOK_SECONDS)
-                if changed := time.monotonic() - started < LOOK_SECONDS:
-                    crew.over.wait(LABEL_SECONDS)
+                with logged("Looking after the team"):
+                    self._look(changed, ask_tmux=looks % LOOKS_PER_TMUX_CALL == 0)
+                before = time.monotonic()
+                listener.wait(0 if members.ending.is_set() else LOOK_SECONDS)
+                changed = time.monotonic() - before < LOOK_SECONDS
+                if changed:
+                    members.ending.wait(LABEL_SECONDS)
+
+    def _look(self, changed: bool, ask_tmux: bool) -> None:
+        members = self._members
+        members.retry_recording_exits()
+        if not self.run.address.exists():  # something has swept /tmp
+            server.listen(self.run, self._answer)
+        if changed:
+            members.backend.show(self.team.roster())
+        elif (ask_tmux or not members.on_screen()) and members.backend.vanished():
+            members.end_team()
 
     def end(self, *_: object) -> None:
-        self.crew.over.set()
-        self.team.wake(wakeups.ROSTER)
+        self._members.end_team()
 
     def take_down(self) -> None:
-        with self.crew.lock:
-            self.crew.over.set()
-        self.spending.close()
-        teardown.take_down(self.run, self.crew.processes.values())
-
-    def _attend(self, member: Member) -> None:
-        if member.runtime == Runtime.API:
-            self._model.expect(member.name)
-        if member.runtime == Runtime.CLAUDE:
-            from tmuxteam.runtimes.claude.bridge import ClaudeBridge
-
-            courier = self._couriers[member.name] = ClaudeBridge(self.team, member, self.spending, self._paused)
-            threading.Thread(target=courier.run, daemon=True).start()
+        members = self._members
+        members.ending.set()
+        members.claims.await_none()  # so that nothing starts behind our back
+        self._spending.close()
+        teardown.take_down(self.run, [each.process for each in list(members.running.values())])
 
     def _paused(self) -> str:
-        if self.crew.over.is_set():
+        if self._members.ending.is_set():
             return "The team is ending."
-        if self.team.config.has_lead and LEAD not in self.crew.processes:
+        if self.team.config.has_lead and LEAD not in self._members.running:
             return ORPHANED
-        return self.spending.exceeded()
+        return self._spending.exceeded()
 
-    def _accept(self, listener: socket.socket) -> None:
-        while True:
-            threading.Thread(target=self._serve, args=(wire.Connection(listener.accept()[0]),), daemon=True).start()
-
-    def _serve(self, line: wire.Connection) -> None:
-        with (
-            closing(line),
-            suppress(wire.SupervisorGone, ConnectionError, TimeoutError),
-        ):  # which here means that the asker is gone
-            question: wire.Ask = line.receive(wire.Ask)
-            if isinstance(question, wire.Boot):
-                self.crew.boot(question, line.socket)
-            elif isinstance(question, wire.Hooked):
-                if courier := self._couriers.get(question.name):
-                    courier.hooked(question.purpose, question.event, line.socket)
-            elif isinstance(question, wire.Model):
-                line.send(wire.Answer(yes=self._model.has_head_start(question.name)))
-                self._model.serve(question.name, line.socket.dup())
-            else:
-                try:
-                    line.send(self._answer(question))
-                except EXPECTED as error:
-                    line.send(wire.Answer(error=explain(error)))
-
-    def _answer(self, question: wire.Ask) -> wire.Answer:
+    def _answer(self, question: wire.Question, connection: wire.Connection) -> wire.Answer | None:
+        members = self._members
         match question:
+            case wire.Boot():
+                members.boot(question, connection.socket)
+                return None
+            case wire.Model() | wire.Hooked():
+                members.handle_of(question.name).serve(question, connection)
+                return None
             case wire.Add():
                 return wire.Answer(self._add(question))
-            case wire.StartHired():
-                self._start_hired()
+            case wire.StartAdded():
+                members.start_added()
+            case wire.Interrupt(name):
+                members.handle_of(name).interrupt()
             case wire.Stop(name) if name == LEAD:
-                self.end()
+                members.end_team()
             case wire.Stop(name, by):
-                self.crew.stop(name, by)
+                members.stop(name, by)
             case wire.Revive():
                 return wire.Answer(self._revive(question))
             case wire.Attended():
-                return wire.Answer(yes=self.crew.stage.attended())
+                return wire.Answer(yes=members.backend.attended())
         return wire.Answer()
 
     def _add(self, question: wire.Add) -> list[str]:
-        crew, wish, launch = self.crew, question.wish, self.team.config
-        with crew.lock:
-            hiring = Resolver(launch, crew.env, self.team.roster().members)
-            hire = hiring.hire(wish, wish.prompt or teammate_brief(launch.goal, wish), question.by, question.may_widen)
-            if hire.apart:
-                hiring.notes += worktrees.check_possible(launch.project, hire.member.cwd)
-            on_trial = question.wait or hire.member.runtime != Runtime.API
+        members = self._members
+        name = question.spec.name
+        with members.claims.of(name):
+            newcomer, notes = self._resolve(question)
             try:
-                crew.hire([hire])
-                if on_trial or not question.later:
-                    crew.start([wish.name], on_trial)
-            except EXPECTED:
-                crew.unhire(hire.member)
+                started = self._enrol_and_start(newcomer, question)
+            except Exception:
+                self._undo_add(newcomer)
                 raise
         try:
-            if on_trial:
-                crew.await_running([wish.name])
-        except EXPECTED:
-            crew.unhire(hire.member)
+            Readiness(members, [each for each in started if each.awaiting_start]).wait()
+        except Exception:
+            with members.claims.of(name):
+                self._undo_add(newcomer)
             raise
-        return [f"Started {describe(hire.member)}.", *hiring.notes]
+        return [f"Started {describe(newcomer.member)}.", *notes]
 
-    def _start_hired(self) -> None:
-        with self.crew.lock:  # which keeps their processes waiting until their transcripts are written
-            names = self.crew.start_hired()
-            if broker := self._model.broker:
-                from tmuxteam.runtimes.api.head_start import give_head_start
+    def _resolve(self, question: wire.Add) -> tuple[ResolvedMember, list[str]]:
+        config = self.team.config
+        env = self._members.env
+        spec = question.spec
+        resolver = Resolver(config, env, self.team.roster().members)
+        brief = spec.prompt or teammate_brief(config.goal, spec)
+        newcomer = resolver.resolve(spec, brief, question.by, question.by_person)
+        notes = validate(config, [newcomer], load_settings(Path(config.cwd), config.trusted), env)
+        return newcomer, resolver.notes + notes
 
-                give_head_start(self.team, names, broker.head_start)
+    def _enrol_and_start(self, newcomer: ResolvedMember, question: wire.Add) -> list[Running]:
+        if self._members.ending.is_set():
+            raise TeamError(f"Team {self.team.name} is ending.")
+        enrol(self.team, [newcomer])
+        # A foreign program can fail at once, as when it is not logged in, so it is always waited for.
+        awaited = question.wait or runtime_named(newcomer.member.runtime).settling is not None
+        if question.later and not awaited:
+            return []
+        return self._members.start([newcomer.member.name], awaited)
+
+    def _undo_add(self, newcomer: ResolvedMember) -> None:
+        with logged(f"Undoing the addition of {newcomer.member.name}"):
+            self._members.end_process(newcomer.member.name)
+            unenrol(self.team, newcomer.member)
 
     def _revive(self, question: wire.Revive) -> list[str]:
-        crew = self.crew
-        with crew.lock:
-            crew.env = wire.unpack(question.env) | {"TMUXTEAM_HOME": self.run.root}
-            set_environment(crew.env)
-            self.team.config = self.team.read_config()
-            roster = self.team.roster()
-            asked = [roster.get(name) for name in question.names]
-            wanted = asked or [member for member in roster.members if member.state == State.DEAD]
-            if running := [member.name for member in asked if not member.state.gone]:
+        """`resume`, for a team whose supervisor lives."""
+        members = self._members
+        members.env = adopt_environment(question.env, self.run.root)
+        roster = self.team.roster()
+        names = [roster.get(name).name for name in question.names]
+        names = names or [member.name for member in roster.members if member.state == State.DEAD]
+        with members.claims.of(*names):
+            running = [name for name in names if name in members.running]
+            if running and question.names:
                 raise TeamError(f"{running[0]} is running already.")
-            names = [member.name for member in wanted]
-            crew.start(names, on_trial=True)
-        if broker := self._model.broker:
-            broker.reconsider()
+            started = members.start([name for name in names if name not in running], awaited=True)
+        if self._model.broker:
+            self._model.broker.reconsider()
         for member in roster.members:
             if member.state == State.FAILED and not question.names:
                 notify(self.team, member.name, "The user has resumed the team. Try again.")
-        wakeups.wake(self.run.address.parent)
-        self._start_hired()  # the lead may have died between hiring and starting
-        crew.await_running(names)
-        return [f"Resumed {describe(member)}." for member in wanted]
+        wakeups.wake(self.run.address.parent)  # whoever waits for an answer looks at the new settings
+        members.start_added()  # the lead may have died between adding and starting
+        Readiness(members, started).wait()
+        return [f"Resumed {describe(each.member)}." for each in started]
+
+
+def adopt_environment(packed: list[bytes], root: str) -> Env:
+    """The launch environment, which our own code passes around.
+
+    It also becomes this process's, because the SDK and the clouds' credential libraries read nothing else.
+    """
+    env = wire.unpack(packed) | {"TMUXTEAM_HOME": root}
+    environment.adopt(env)
+    return env
 
 
 def _mention_orphans() -> list[str]:
     names = orphaned_teams()
-    listed = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")
-    return [f"Orphaned teams: {listed}. See `tmuxteam cleanup`."] if names else []
+    if not names:
+        return []
+    listed = ", ".join(names[:3])
+    if len(names) > 3:
+        listed += f" and {len(names) - 3} more"
+    return [f"Orphaned teams: {listed}. See `tmuxteam cleanup`."]

@@ -1,9 +1,8 @@
-"""The rules of the task board. Every face goes through here."""
+"""The rules of the task board. The CLI, the agents and MCP all use this."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain
 from typing import Any
 
 from tmuxteam.base.errors import TeamError
@@ -18,6 +17,7 @@ from tmuxteam.team.hooks import run_hooks
 
 # How long a lead in mid-turn has to give a new task its owner and dependencies before idle teammates take it.
 HOLD_SECONDS = 5
+OUR_KEY = "tmuxteam"  # in a task's metadata
 
 
 class Tasks:
@@ -26,6 +26,7 @@ class Tasks:
         self.name = actor.team.holder(actor.name)
         self.team = actor.team
         self.board = actor.team.board
+        self._author = "the user's own agent" if actor.stands_in_for_user else self.name
 
     def create(
         self,
@@ -35,9 +36,10 @@ class Tasks:
         owner: str | None = None,
         metadata: dict[str, Any] | None = None,
     ) -> Task:
-        task = Task("", _subject(subject), check_size(description, "description"), metadata=_theirs(metadata))
-        task.owner = self._assignee(owner) if owner else None
-        task.ours.update(createdBy=self.name, createdAt=time.time())
+        task = Task("", _subject(subject), check_size(description, "description"), metadata=_metadata(metadata))
+        if owner:
+            task.owner = self._assignee(owner)
+        task.ours.update(createdBy=self._author, createdAt=time.time())
         with self.board.lock():
             task.blocked_by = self._ids(after)
             task.id = self.board.reserve_id()
@@ -46,7 +48,8 @@ class Tasks:
             self._ids(after)  # one may have been removed while the hooks ran
             self.board.save(task)
             self.board.mirror(task)
-        self._announce("created", task, [task])
+        self._offer([task])
+        self._announce("created", task)
         return task
 
     def claim(self, task_id: str) -> Task:
@@ -56,27 +59,51 @@ class Tasks:
         return task
 
     def claim_next(self) -> Task | None:
-        """Take the first free task, those assigned to this member before the rest."""
-        with self.board.lock():
-            candidates = chain(self.board.open(self.name), self.board.open(None))
-            if not (task := next(filter(self.board.is_ready, candidates), None)):
-                return None
-            self._start(task)
-            self.board.save(task)
+        """Claim the next task for someone who asks for one. If the lead is still setting it up, wait for that."""
+        while True:
+            with self.board.lock():
+                task = self._next_free()
+                if not task:
+                    return None
+                if not self._held_by_lead(task):
+                    self._start(task)
+                    self.board.save(task)
+                    break
+            time.sleep(0.1)
         self._announce("claimed", task)
         return task
 
+    def _next_free(self, only_assigned: bool = False) -> Task | None:
+        """The one claim policy: this member's own tasks first, then any that it has not given back."""
+        for task in self.board.open(self.name):
+            if self.board.is_ready(task):
+                return task
+        if only_assigned:
+            return None
+        for task in self.board.open(None):
+            if self.board.is_ready(task) and self.name not in task.ours.get("releasedBy", []):
+                return task
+        return None
+
     def next_to_pick_up(self, only_assigned: bool = False) -> Task | None:
-        """What an idle teammate should claim by itself: never a second free task, nor one that it gave back."""
-        own = list(self.board.open(self.name))
-        busy = any(task.status == Status.IN_PROGRESS for task in own)
+        """What an idle teammate should claim unasked. One that has a task in progress takes only its own."""
+        busy = bool(self.in_progress())
         if busy and only_assigned:
             return None
-        if assigned := next(filter(self.board.is_ready, own), None):
-            return assigned
-        for task in () if busy or only_assigned else filter(self.board.is_ready, self.board.open(None)):
-            if self.name not in task.ours.get("releasedBy", []):
-                return None if self._held_by_lead(task) else task
+        task = self._next_free(only_assigned or busy)
+        if task and self._held_by_lead(task):
+            return None
+        return task
+
+    def pick_up(self, only_assigned: bool, before_claim: Callable[[], None]) -> Task | None:
+        while task := self.next_to_pick_up(only_assigned):
+            before_claim()
+            try:
+                return self.claim(task.id)
+            except TeamError:
+                someone_was_quicker = task != self.board.find(task.id) or not self.board.is_ready(task)
+                if not someone_was_quicker:
+                    raise
         return None
 
     def in_progress(self) -> list[Task]:
@@ -91,8 +118,11 @@ class Tasks:
         commit = hand_over(self.team, task.owner or self.name, task)
         with self._changing(task.id, "completed") as task:
             self._must_be_completable(task)
-            task.status, task.owner = Status.COMPLETED, task.owner or self.name
-            task.ours.update(completedAt=time.time(), **({"commit": commit} if commit else {}))
+            task.status = Status.COMPLETED
+            task.owner = task.owner or self.name
+            task.ours["completedAt"] = time.time()
+            if commit:
+                task.ours["commit"] = commit
         self._offer(self._dependants(task))
         return task
 
@@ -103,21 +133,26 @@ class Tasks:
                 raise TeamError(f"Task {task.id} is completed. Add a new task for further work.")
             if task.owner == self.name:
                 task.ours["releasedBy"] = [*task.ours.get("releasedBy", []), self.name]
-            task.status, task.owner = Status.PENDING, None
+            task.status = Status.PENDING
+            task.owner = None
         self._offer([task])
         return task
 
-    def assign(self, task_id: str, name: str) -> Task:
+    def assign(self, task_id: str, name: str, restart: bool = False) -> Task:
+        """Give a task to a member. If that member has it already, it goes back to pending only with `restart`."""
         owner = self._assignee(name)
         with self._changing(task_id, f"assigned to {owner}") as task:
             self._must_own(task, "assign")
             if task.status == Status.COMPLETED:
                 raise TeamError(f"Task {task.id} is already completed.")
-            before, was_started = task.owner, task.status == Status.IN_PROGRESS
-            if before != owner:
-                task.status, task.owner = Status.PENDING, owner
-        if before != owner:
-            if before and was_started and before != self.name:
+            before = task.owner
+            was_started = task.status == Status.IN_PROGRESS
+            changed = restart or before != owner
+            if changed:
+                task.status = Status.PENDING
+                task.owner = owner
+        if changed:
+            if before and was_started and before not in (self.name, owner):
                 notify(self.team, before, f"Task #{task.id} now belongs to {owner}. Stop working on it.")
             self._offer([task])
         return task
@@ -133,38 +168,53 @@ class Tasks:
     ) -> Task:
         with self.board.lock():
             task = self.board.get(task_id)
-            before, added, dropped = task.blocked_by, self._ids(after), self._ids(not_after)
+            before = task.blocked_by
+            added = self._ids(after)
+            dropped = self._ids(not_after)
             if task.id in self.board.upstream(added):
                 what = "itself" if task.id in added else "a task that depends on it"
                 raise TeamError(f"Task {task.id} cannot depend on {what}: that is a dependency cycle.")
             task.blocked_by = [other for other in dict.fromkeys(before + added) if other not in dropped]
-            task.subject = task.subject if subject is None else _subject(subject)
-            task.description = task.description if description is None else check_size(description, "description")
+            self._reword(task, subject, description)
             task.metadata = {
-                key: value for key, value in (task.metadata | _theirs(metadata)).items() if value is not None
+                key: value for key, value in (task.metadata | _metadata(metadata)).items() if value is not None
             }
             self.board.save(task)
             self.board.mirror(task, before)
-        self._announce("edited", task, [task] if dropped else [])
+        self._announce("edited", task)
+        if dropped:
+            self._offer([task])
         return task
+
+    def _reword(self, task: Task, subject: str | None, description: str | None) -> None:
+        if subject is not None:
+            task.subject = _subject(subject)
+        if description is not None:
+            task.description = check_size(description, "description")
+        if subject is not None or description is not None:
+            task.ours["editedBy"] = sorted({*task.ours.get("editedBy", []), self._author})
 
     def remove(self, task_id: str) -> Task:
         with self.board.lock():
             task = self.board.get(task_id)
             self._must_own(task, "remove")
             self.board.remove(task)
-        self._announce("removed", task, self._dependants(task) if task.status != Status.COMPLETED else [])
+        self._announce("removed", task)
+        if task.status != Status.COMPLETED:
+            self._offer(self._dependants(task))
         return task
 
     @contextmanager
     def _changing(self, task_id: str, verb: str) -> Iterator[Task]:
         with self.board.lock():
-            yield (task := self.board.get(task_id))
+            task = self.board.get(task_id)
+            yield task
             self.board.save(task)
         self._announce(verb, task)
 
     def _start(self, task: Task) -> None:
-        task.status, task.owner = Status.IN_PROGRESS, self.name
+        task.status = Status.IN_PROGRESS
+        task.owner = self.name
         task.ours["claimedAt"] = time.time()
 
     def _ids(self, given: Sequence[str]) -> list[str]:
@@ -178,22 +228,28 @@ class Tasks:
         owner = self.team.holder(address(self.team, roster, name))
         if owner != self.name:
             self.actor.must_lead("assign a task to someone else")
-        if (member := roster.find(owner)) and member.state.gone and not self.team.ended:
+        member = roster.find(owner)
+        if member and member.state.gone and not self.team.ended:
             raise TeamError(f"{owner} is {member.state}, so the task would be stranded. Resume it or pick another.")
         return owner
 
     def _held_by_lead(self, task: Task) -> bool:
-        if task.ours.get("createdBy") != LEAD or time.time() - task.ours["createdAt"] > HOLD_SECONDS:
+        if task.owner or task.ours.get("createdBy") != LEAD:
+            return False
+        if time.time() - task.ours["createdAt"] > HOLD_SECONDS:
             return False
         lead = self.team.roster().lead
-        return bool(lead and lead.state == State.WORKING and not lead.command and lead.since <= task.ours["createdAt"])
+        if not lead or not lead.traits.is_agent or self.name == LEAD:
+            return False
+        return lead.state == State.WORKING and lead.since <= float(task.ours["createdAt"])
 
     def _must_own(self, task: Task, verb: str) -> None:
         if task.owner not in (None, self.name) and not self.actor.leads:
             raise TeamError(f"Task {task.id} belongs to {task.owner}. Only its owner or the lead can {verb} it.")
 
     def _must_be_unblocked(self, task: Task) -> None:
-        if blockers := self.board.blockers(task):
+        blockers = self.board.blockers(task)
+        if blockers:
             raise TeamError(f"Task {task.id} is blocked by {', '.join(f'#{other}' for other in blockers)}.")
 
     def _must_be_free(self, task: Task) -> None:
@@ -217,16 +273,17 @@ class Tasks:
         if outcome.blocked or outcome.halt:
             raise TeamError(f"A {event} hook refused: {outcome.blocked or outcome.halt}")
 
-    def _announce(self, verb: str, task: Task, changed: Sequence[Task] = ()) -> None:
-        self._offer(changed)
+    def _announce(self, verb: str, task: Task) -> None:
         self.team.log(self.name, "task", f"{verb}: {one_line(task.subject)}", task.id)
 
     def _offer(self, tasks: Sequence[Task]) -> None:
         """Tell those who could now start one of these tasks."""
         ready = list(filter(self.board.is_ready, tasks))
         for task in ready:
-            owner = self.team.roster().find(task.owner) if task.owner and task.owner != self.name else None
-            if owner and (owner.command or owner.name == LEAD):  # other teammates watch the board themselves
+            if not task.owner or task.owner == self.name:
+                continue
+            owner = self.team.roster().find(task.owner)
+            if owner and not owner.picks_up_tasks:
                 notify(self.team, owner.name, f"Task #{task.id} is assigned to you: {task.subject}")
         if ready:
             self.team.wake(wakeups.BOARD)
@@ -238,7 +295,8 @@ def free_tasks_of(team: Team, name: str, started_only: bool = False) -> list[Tas
         owned = team.board.open(name, skip_damaged=True)
         freed = [task for task in owned if task.status == Status.IN_PROGRESS or not started_only]
         for task in freed:
-            task.status, task.owner = Status.PENDING, None
+            task.status = Status.PENDING
+            task.owner = None
             team.board.save(task)
     for task in freed:
         team.log(name, "task", f"back to pending: {one_line(task.subject)}", task.id)
@@ -252,5 +310,7 @@ def _subject(text: str) -> str:
     return text.strip()
 
 
-def _theirs(metadata: dict[str, Any] | None) -> dict[str, Any]:
-    return {key: value for key, value in (metadata or {}).items() if key != "tmuxteam"}
+def _metadata(metadata: dict[str, Any] | None) -> dict[str, Any]:
+    if metadata and OUR_KEY in metadata:
+        raise TeamError(f"The metadata key {OUR_KEY} is reserved. Use another.")
+    return dict(metadata or {})

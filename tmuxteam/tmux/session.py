@@ -37,8 +37,11 @@ def _resize(window: str, box: Box) -> list[Command]:
 
 
 class Session:
-    def __init__(self, run: Run, size: tuple[int, int], one_per_window: bool, folder: str) -> None:
+    def __init__(
+        self, run: Run, size: tuple[int, int], one_per_window: bool, folder: str, server_env: Mapping[str, str]
+    ) -> None:
         assert run.socket
+        self._server_env = server_env
         self.tmux = Tmux(run.socket)
         self.name = run.team
         self.id = ""
@@ -96,6 +99,7 @@ class Session:
             ["set-option", *target, "destroy-unattached", "off"],
             ["set-option", *target, RUN_TAG, self._run.encode()],
             *_resize(target[1], self._size),
+            server_env=self._server_env,
         )
         pane, pid, window, self.id, server = line.split()
         self.server_pid = int(server)

@@ -12,11 +12,15 @@ class ExitPlanMode(Tool):
 
     plan: str
 
+    def access(self) -> Access:
+        return Access("ExitPlanMode", "nothing")
+
     def title(self) -> str:
         return self.plan
 
     def run(self, workspace: Workspace) -> str:
-        team, name = workspace.actor.team, workspace.actor.name
+        team = workspace.actor.team
+        name = workspace.actor.name
         if team.roster().get(name).acting_mode != Mode.PLAN:
             return "You are not in plan mode, or your plan is already approved. Go ahead."
         approved, words = submit_plan(team, name, self.plan, workspace.call)
@@ -29,11 +33,16 @@ class Skill(Tool):
     """Load the instructions of one of the listed skills."""
 
     skill: str
+    args: str = ""
 
-    def need(self) -> Access:
+    def access(self) -> Access:
         return Access("Skill", "nothing", self.skill)
 
     def run(self, workspace: Workspace) -> str:
-        if not (skill := workspace.skills.get(self.skill)):
+        skill = workspace.skills.get(self.skill)
+        if not skill:
             raise TeamError(f"There is no such skill. Skills: {', '.join(workspace.skills)}.")
-        return f"The skill's files are in {skill.path.parent}.\n\n{skill.body}"
+        text = f"The skill's files are in {skill.path.parent}.\n\n{skill.body}"
+        if self.args:
+            text += f"\n\nArguments: {self.args}"
+        return text

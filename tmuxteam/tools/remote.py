@@ -14,10 +14,11 @@ from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
 from tmuxteam.base.errors import TeamError
+from tmuxteam.base.interrupts import interruptible
 from tmuxteam.config.context import McpServer, expand
 from tmuxteam.model.frames import Block
 from tmuxteam.permissions.policy import Access
-from tmuxteam.tools.base import Tool, Workspace
+from tmuxteam.tools.base import Tool, ToolCall, Workspace
 
 START_SECONDS = 30
 CALL_SECONDS = 600
@@ -28,7 +29,7 @@ class RemoteCall(Tool):
     name: str
     arguments: dict[str, Any]
 
-    def need(self) -> Access:
+    def access(self) -> Access:
         return Access(self.name, "other", msgspec.json.encode(self.arguments).decode())
 
     def run(self, workspace: Workspace) -> str:
@@ -58,9 +59,11 @@ class Servers:
     async def _keep(self, name: str, server: McpServer, cwd: str, log: TextIO, listed: Future[list[Block]]) -> None:
         try:
             async with Client(_transport(server, cwd, log)) as client:
-                tools = (page := await client.list_tools()).tools
+                page = await client.list_tools()
+                tools = page.tools
                 while page.next_cursor:
-                    tools += (page := await client.list_tools(cursor=page.next_cursor)).tools
+                    page = await client.list_tools(cursor=page.next_cursor)
+                    tools += page.tools
                 names = [re.sub("[^A-Za-z0-9_-]", "_", f"mcp__{name}__{tool.name}")[:128] for tool in tools]
                 self._routes |= {ours: (client, tool.name) for ours, tool in zip(names, tools, strict=True)}
                 listed.set_result(
@@ -74,11 +77,15 @@ class Servers:
             if not listed.done():
                 listed.set_exception(TeamError(_cause(error)))
 
+    def prepare(self, call: ToolCall) -> RemoteCall:
+        return RemoteCall(self, call.name, call.arguments)
+
     def call(self, name: str, arguments: dict[str, Any]) -> str:
         client, theirs = self._routes[name]
         pending = asyncio.run_coroutine_threadsafe(client.call_tool(theirs, arguments), self._loop)
         try:
-            result = pending.result(CALL_SECONDS)
+            with interruptible():
+                result = pending.result(CALL_SECONDS)
         except Exception as error:  # noqa: BLE001
             raise TeamError(f"The MCP call failed: {_cause(error)}") from None
         finally:
@@ -104,4 +111,6 @@ def _transport(server: McpServer, cwd: str, log: TextIO) -> Any:
 
 
 def _cause(error: BaseException) -> str:
-    return _cause(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else str(error) or type(error).__name__
+    if isinstance(error, BaseExceptionGroup):
+        return _cause(error.exceptions[0])
+    return str(error) or type(error).__name__

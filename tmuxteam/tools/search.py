@@ -11,9 +11,9 @@ from typing import Annotated
 from msgspec import field
 
 from tmuxteam.base.errors import TeamError
+from tmuxteam.base.interrupts import interruptible
 from tmuxteam.permissions.policy import Access
-from tmuxteam.tools.base import Tool, Workspace
-from tmuxteam.tools.team import about
+from tmuxteam.tools.base import Tool, Workspace, about
 
 MOST_RESULTS = 200
 LARGEST_FILE = 32 << 20
@@ -28,9 +28,11 @@ class Glob(Tool):
     def _split(self) -> tuple[str, str]:
         """A pattern can name folders too, and those are what permission is asked for."""
         found = re.match(r"([^*?\[{]*/)(.+)", self.pattern)
-        return (os.path.join(self.path, found[1]), f"/{found[2]}") if found else (self.path, self.pattern)
+        if not found:
+            return self.path, self.pattern
+        return os.path.join(self.path, found[1]), f"/{found[2]}"
 
-    def need(self) -> Access:
+    def access(self) -> Access:
         return Access("Glob", "read", self._split()[0])
 
     def title(self) -> str:
@@ -39,10 +41,10 @@ class Glob(Tool):
     def run(self, workspace: Workspace) -> str:
         folder, pattern = self._split()
         base = workspace.path(folder)
-        found = (f"{base}/{name}" for name in filter(_matcher(pattern), _files(base)))
-        return _listing(
-            workspace.show(path) for path in found if os.path.lexists(path) and not workspace.permissions.hides(path)
-        )
+        with interruptible():
+            found = (f"{base}/{name}" for name in filter(_matcher(pattern), _files(base)))
+            shown = (path for path in found if os.path.lexists(path) and not workspace.permissions.hides(path))
+            return _listing(map(workspace.show, shown))
 
 
 class Grep(Tool):
@@ -53,7 +55,7 @@ class Grep(Tool):
     glob: Annotated[str, about("Only files like this, such as *.py")] = ""
     ignore_case: bool = field(default=False, name="-i")
 
-    def need(self) -> Access:
+    def access(self) -> Access:
         return Access("Grep", "read", self.path)
 
     def title(self) -> str:
@@ -67,9 +69,16 @@ class Grep(Tool):
         base = workspace.path(self.path)
         if not base.exists():
             raise TeamError(f"{base} does not exist.")
-        names = filter(_matcher(self.glob), _files(base)) if self.glob else _files(base)
-        files = [str(base)] if base.is_file() else (f"{base}/{name}" for name in names)
-        return _listing(line for path in files for line in _matches(workspace, pattern, path))
+        with interruptible():
+            return _listing(line for path in self._files_in(base) for line in _matches(workspace, pattern, path))
+
+    def _files_in(self, base: Path) -> list[str]:
+        if base.is_file():
+            return [str(base)]
+        names = _files(base)
+        if self.glob:
+            names = list(filter(_matcher(self.glob), names))
+        return [f"{base}/{name}" for name in names]
 
 
 def _matches(workspace: Workspace, pattern: re.Pattern[str], path: str) -> Iterator[str]:

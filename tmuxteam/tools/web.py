@@ -16,14 +16,20 @@ SERVER_TOOLS = {
 def web_tools(permissions: Permissions) -> Iterator[Block]:
     for tool, definition in SERVER_TOOLS.items():
         allowed, barred = permissions.specs(tool)
-        if not (permissions.offers(tool) and allowed and tool in WEB_TOOLS[provider(os.environ)]) or None in barred:
+        if not allowed or None in barred:  # None stands for a rule about the whole tool
+            continue
+        if not permissions.offers(tool) or tool not in WEB_TOOLS[provider(os.environ)]:
             continue
         blocked = [_domain(spec) for spec in barred if spec]
-        if None in allowed:
-            yield definition | ({"blocked_domains": blocked} if blocked else {})
-        # The API takes one list or the other, and a domain covers its subdomains.
-        elif domains := [_domain(spec) for spec in allowed if spec and not _overlaps(_domain(spec), blocked)]:
-            yield {**definition, "allowed_domains": domains}
+        if None not in allowed:
+            # The API takes one list or the other, and a domain covers its subdomains.
+            domains = [_domain(spec) for spec in allowed if spec and not _overlaps(_domain(spec), blocked)]
+            if domains:
+                yield {**definition, "allowed_domains": domains}
+        elif blocked:
+            yield {**definition, "blocked_domains": blocked}
+        else:
+            yield definition
 
 
 def _domain(spec: str) -> str:

@@ -1,6 +1,5 @@
 """The dashboard: who needs you, who does what, and what it costs."""
 
-import signal
 import subprocess
 import threading
 import time
@@ -15,9 +14,8 @@ from textual.message import Message
 from textual.screen import Screen
 from textual.widgets import DataTable, Footer, Input, RichLog, Static
 
-from tmuxteam.base.errors import EXPECTED, TeamError, explain
-from tmuxteam.base.processes import send_signal
-from tmuxteam.base.terms import LEAD, USER, Runtime
+from tmuxteam.base.errors import EXPECTED, explain
+from tmuxteam.base.terms import LEAD, USER
 from tmuxteam.base.text import printable
 from tmuxteam.recovery.find_pane import find_pane
 from tmuxteam.render import styled
@@ -236,14 +234,9 @@ class Dashboard(App[None]):
             self.attempt(lambda: approvals.answer(self.user, request.id, approved, always=always))
 
     def action_interrupt(self) -> None:
-        def interrupt(name: str) -> None:
-            member = self.team.roster().get(name)
-            if member.runtime != Runtime.API or not member.process:
-                raise TeamError(f"{name} can be interrupted only in its own pane.")
-            send_signal(member.process, signal.SIGINT)
-
-        if name := self._chosen:
-            self.attempt(lambda: interrupt(name))
+        name = self._chosen
+        if name:
+            self.attempt(lambda: self.user.interrupt(name))
 
     def action_stop(self) -> None:
         if (name := self._chosen) and (name != LEAD or self._confirmed("x", "Stopping the lead ends the team.")):

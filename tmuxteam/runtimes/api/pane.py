@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 
 from tmuxteam.base.errors import EXPECTED, TeamError, explain, nearest
-from tmuxteam.base.terms import LEAD, USER, Runtime, State
+from tmuxteam.base.terms import LEAD, USER, State
 from tmuxteam.base.text import printable
 from tmuxteam.base.wire import SupervisorGone
 from tmuxteam.runtimes.api.input_line import InputLine
@@ -78,9 +78,7 @@ class PaneView:
                     waiting = {
                         f"{member.name} is waiting on {member.detail}"
                         for member in members
-                        if member.runtime == Runtime.CLAUDE
-                        and member.state == State.WAITING
-                        and "pane" in member.detail
+                        if member.state == State.WAITING and member.asks_in_pane
                     }
                     for text in waiting - elsewhere:
                         self._note(text)

@@ -1,20 +1,23 @@
 """The process of an `api` member: the agent on the main thread, and its pane on others."""
 
-import gc
 import os
 import signal
 import sys
 import termios
 import tty
 
+from tmuxteam.base import startup
+
 PROMPT = "› "
 
 
 def main() -> None:
-    gc.disable()  # Loading makes no garbage, and the member's first request waits for it.
+    startup.begin_loading()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if on_screen := os.isatty(0):
+    on_screen = os.isatty(0)
+    if on_screen:
         _take_input()
+    # The prompt is on the screen before the rest loads.
     from tmuxteam.agent.loop import AgentLoop
     from tmuxteam.agent.presence import Unseen
     from tmuxteam.base.errors import EXPECTED, explain
@@ -26,14 +29,14 @@ def main() -> None:
     name, _, team_name = sys.argv[1].partition("@")
     try:
         team = Team(team_name)
-        if not (run := team.run()):
+        run = team.run()
+        if not run:
             raise has_ended(team)
         agent = AgentLoop(
             team, name, ModelClient(run.address, name), PaneView(Actor(team, name)) if on_screen else Unseen()
         )
-        gc.freeze()
-        gc.enable()
-        sys.setswitchinterval(0.001)  # drawing must not keep the agent from its mail
+        startup.end_loading()
+        startup.switch_threads_quickly(0.001)
         agent.run()
     except EXPECTED as error:
         print(f"\r{explain(error)}", file=sys.stderr, flush=True)

@@ -1,60 +1,45 @@
-"""Tracking mail on its way into Claude Code: sent, then queued, then in its transcript, and only then read."""
+"""News as the text that wakes Claude Code. Each batch ends in a stamp, by which its arrival is recognised."""
 
 import os
 import re
 import time
 from typing import NamedTuple
 
-from tmuxteam.base import paths
-from tmuxteam.base.terms import USER
-from tmuxteam.store.mailbox import Message
 from tmuxteam.store.roster import Member
 from tmuxteam.store.team import Team
-from tmuxteam.team import turns
+from tmuxteam.team.envelopes import notice, render_within, save_long_text
+from tmuxteam.team.turns import TurnInput, next_mail
 
 # Claude Code cuts a wake's text at 100,000 characters, and one argument can hold 128 KB.
-BATCH_BYTES = 45_000
+MAIL_BYTES = 45_000
 
 
 class Batch(NamedTuple):
     text: str
-    mail: list[Message]
-    cursor: int
+    news: TurnInput
     stamp: str
     at: float
 
 
-class Delivery:
-    def __init__(self, team: Team, member: Member) -> None:
-        self.mailbox = team.mailbox(member.name)
-        self.taken = 0  # the cursor after the mail that Claude Code has taken into a turn
-        self._spill = team.file_of(member.name, "long-mail")
-        self._key = f"{member.joined_at:x}"
-        self._stamps = re.compile(rf"\[delivery {self._key}-(\d+)-\w+\]")
+def batch_of(team: Team, member: Member, news: TurnInput) -> Batch:
+    stamp = f"[delivery {member.joined_at:x}-{news.cursor}-{os.urandom(3).hex()}]"
+    parts = [render_within(team, member.name, message, MAIL_BYTES, name_the_user=True) for message in news.mail]
+    claim = news.claim
+    if len(claim.encode()) > MAIL_BYTES:
+        path = save_long_text(team, member.name, f"task-{os.urandom(4).hex()}", claim)
+        claim = notice(f"You have claimed a task, which is described in {path}. Read all of it.")
+    parts += [claim, stamp]
+    return Batch("\n\n".join(filter(None, parts)).replace("\0", ""), news, stamp, time.monotonic())
 
-    def has_mail(self) -> bool:
-        return bool(turns.next_mail(self.mailbox, self.taken, 0)[0])
 
-    def next_batch(self, extra: str = "") -> Batch | None:
-        mail, cursor = turns.next_mail(self.mailbox, self.taken, BATCH_BYTES // 4)
-        if not mail and not extra:
-            return None
-        stamp = f"[delivery {self._key}-{cursor}-{os.urandom(3).hex()}]"
-        text = "\n\n".join(filter(None, [*map(self._render, mail), extra[: BATCH_BYTES // 4], stamp]))
-        return Batch(text.replace("\0", ""), mail, cursor, stamp, time.monotonic())
+def first_batch(team: Team, member: Member) -> Batch | None:
+    """The mail that goes on a new session's command line."""
+    mail, cursor = next_mail(team.mailbox(member.name), most_bytes=MAIL_BYTES)
+    if not mail:
+        return None
+    return batch_of(team, member, TurnInput(mail, cursor, ""))
 
-    def _render(self, message: Message) -> str:
-        text = turns.render_mail(message)
-        if len(text.encode()) > BATCH_BYTES:
-            (path := paths.make_private(self._spill) / f"{message.id}.txt").write_text(message.text)
-            return f"A long message from {message.sender} is in {path}. Read all of it."
-        return f"From the user: {text}" if message.sender == USER and message.kind != "brief" else text
 
-    def cursor_in(self, text: str) -> int | None:
-        """How far the deliveries that this text holds go."""
-        return max(map(int, self._stamps.findall(text)), default=None)
-
-    def mark_read(self, cursor: int) -> None:
-        self.taken = max(self.taken, cursor)
-        with self.mailbox.reading():
-            self.mailbox.mark_read(cursor)
+def cursor_in(text: str, member: Member) -> int | None:
+    """How far the deliveries to this member that a text holds go."""
+    return max(map(int, re.findall(rf"\[delivery {member.joined_at:x}-(\d+)-\w+\]", text)), default=None)

@@ -4,10 +4,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from tmuxteam.base import paths
 from tmuxteam.base.terms import Mode
-from tmuxteam.permissions.policy import Permissions
-from tmuxteam.runtimes.claude.launch import SERVER
+from tmuxteam.permissions.policy import Access, Level, Permissions
+from tmuxteam.runtimes.claude.command_line import SERVER
 from tmuxteam.store.roster import Member
 from tmuxteam.store.team import Team
 from tmuxteam.team.approvals import submit_plan
@@ -16,19 +18,28 @@ from tmuxteam.team.approvals import submit_plan
 def guard(team: Team, name: str, event: dict[str, Any], last_said: Callable[[], str]) -> dict[str, Any] | None:
     """Answers PreToolUse. An allow rule lets a command run even in Claude Code's plan mode."""
     given = event.get("tool_input") or {}
-    member, tool = team.roster().get(name), str(event.get("tool_name"))
+    member = team.roster().get(name)
+    tool = str(event.get("tool_name"))
+    permissions = Permissions(team, member, team.role(name))
     if tool.startswith("mcp__"):
-        offered = Permissions(team, member, team.role(name)).offers(tool)
-        return None if offered else _refusal("Your role does not have this tool.")
+        if permissions.offers(tool):
+            return None
+        return _refusal("Your role does not have this tool.")
     if not member.plan_mode_required:
         return None
     if tool == "ExitPlanMode":
         # A role that cannot write has no plan file, so Claude Code has it give the plan in its reply.
-        if not (plan := str(given.get("plan") or last_said()).strip()):
+        plan = str(given.get("plan") or last_said()).strip()
+        if not plan:
             return _refusal("There is no plan to judge. Write it first.")
         approved, words = submit_plan(team, name, plan, str(event.get("tool_use_id")))
         return None if approved else _refusal(words)
-    if Path(str(given.get("file_path"))).resolve().is_relative_to(paths.claude_home() / "plans"):
+    if tool == "Bash":
+        # Claude Code's shell keeps its folder from one command to the next.
+        here = Permissions(team, replace(member, cwd=str(event.get("cwd") or member.cwd)), team.role(name))
+        if here.judge(Access("Bash", "shell", str(given.get("command"))), Mode.PLAN).level == Level.ALLOW:
+            return None
+    elif Path(str(given.get("file_path"))).resolve().is_relative_to(paths.claude_home() / "plans"):
         return None
     return _refusal("You are read-only until your plan is approved. Submit it with ExitPlanMode.")
 
@@ -41,7 +52,8 @@ def _refusal(reason: str) -> dict[str, Any]:
 def let_through(team: Team, started: Member, event: dict[str, Any]) -> dict[str, Any] | None:
     """Answers PermissionRequest, but only for our own tools and for a plan that has had its verdict."""
     decision: dict[str, Any] = {"behavior": "allow"}
-    member, tool = team.roster().get(started.name), str(event.get("tool_name"))
+    member = team.roster().get(started.name)
+    tool = str(event.get("tool_name"))
     if tool == "ExitPlanMode" and started.plan_mode_required and not member.plan_mode_required:
         started.plan_mode_required = False
         change = {"type": "setMode", "mode": member.mode, "destination": "session"}

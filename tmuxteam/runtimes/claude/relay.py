@@ -7,7 +7,9 @@ import _socket
 import marshal
 import sys
 
-ORPHANED = '{"continue":false,"stopReason":"The team\'s supervisor is gone. Go on with `tmuxteam resume`."}'
+GONE = "The team's supervisor is gone. Go on with `tmuxteam resume`."
+# With no supervisor, a guard refuses the call, and any other hook that Claude Code waits for ends the turn.
+UNANSWERED = {"guard": (2, GONE.encode()), "tell": (0, f'{{"continue":false,"stopReason":"{GONE}"}}'.encode())}
 
 
 def main(address: str, name: str, purpose: str) -> int:
@@ -18,10 +20,18 @@ def main(address: str, name: str, purpose: str) -> int:
         connection.sendall(
             f'{{"type":"Hooked","name":"{name}","purpose":"{purpose}","event":'.encode() + event + b"}\n"
         )
-        code, text = marshal.loads(b"".join(iter(lambda: connection.recv(1 << 20), b"")))
-    except (OSError, EOFError):
-        code, text = 0, (ORPHANED if purpose == "tell" else "").encode()
-    (sys.stderr if code else sys.stdout).buffer.write(text)
+        answer = b"".join(iter(lambda: connection.recv(1 << 20), b""))
+    except OSError:
+        answer = b""
+    if answer.startswith(b"{"):  # the supervisor's answer to a request that failed
+        code = 2 if purpose == "guard" else 1
+        text = answer
+    elif answer:
+        code, text = marshal.loads(answer)
+    else:
+        code, text = UNANSWERED.get(purpose, (0, b""))
+    stream = sys.stderr if code else sys.stdout
+    stream.buffer.write(text)
     return int(code)
 
 

@@ -22,9 +22,8 @@ def transcript_of(session_id: str) -> Path | None:
 def state_of(pid: int) -> State | None:
     """No hook fires when a person says no to a dialog or presses Escape, but this file shows it."""
     with suppress(Damaged, OSError):
-        return STATES.get(
-            str((load(paths.claude_home() / "sessions" / f"{pid}.json", dict[str, Any]) or {}).get("status"))
-        )
+        record = load(paths.claude_home() / "sessions" / f"{pid}.json", dict[str, Any]) or {}
+        return STATES.get(str(record.get("status")))
     return None
 
 
@@ -43,7 +42,9 @@ class LogEntry(msgspec.Struct, rename="camel"):
     @property
     def changed_file(self) -> str | None:
         result = self.tool_use_result
-        return result.get("filePath") if isinstance(result, dict) and "structuredPatch" in result else None
+        if isinstance(result, dict) and "structuredPatch" in result:
+            return result.get("filePath")
+        return None
 
 
 class SessionLog:

@@ -1,0 +1,71 @@
+"""The one check of members against options and settings, for `spawn`, `add`, `resume` and `mode` alike."""
+
+from collections.abc import Iterable
+
+from tmuxteam.base.errors import TeamError
+from tmuxteam.base.specs import Role, TeamConfig
+from tmuxteam.base.terms import Display
+from tmuxteam.config.rules import Rule
+from tmuxteam.config.settings import Settings
+from tmuxteam.launch.resolve import ResolvedMember
+from tmuxteam.permissions.policy import _names, _wildcards
+from tmuxteam.runtimes.interface import Env, runtime_named
+from tmuxteam.store.roster import Member
+from tmuxteam.store.team import Team
+from tmuxteam.team import worktrees
+
+
+def validate(config: TeamConfig, members: Iterable[ResolvedMember], settings: Settings, env: Env | None) -> list[str]:
+    """Raise at the first thing that cannot hold, or return what the user should know.
+
+    `env` is what the members are to start with, or None if nobody is about to start.
+    """
+    notes = []
+    for each in members:
+        _check_mode(each.member, settings)
+        if env is None:
+            continue
+        _check_role(each.role, config)
+        notes += _check_traits(each.member, config)
+        notes += runtime_named(each.member.runtime).check(each.member, each.role, config, env)
+        if each.role.has_hooks:
+            notes.append(f"The hooks of the role {each.role.name} are not run. Put them in settings or a team file.")
+        if each.worktree:
+            notes += worktrees.check_possible(config.project, each.member.cwd)
+    return list(dict.fromkeys(notes))
+
+
+def as_resolved(team: Team, members: Iterable[Member]) -> list[ResolvedMember]:
+    """Members that are on the roster already, in the form that `validate` takes."""
+    return [ResolvedMember(member, team.role(member.name)) for member in members]
+
+
+def _check_mode(member: Member, settings: Settings) -> None:
+    try:
+        settings.check_mode(member.mode, member.name)
+    except TeamError as error:
+        team = member.agent_id.partition("@")[2]
+        if not team:
+            raise
+        raise TeamError(f"{error} Choose another mode first: `tmuxteam mode --team {team} --all default`.") from None
+
+
+def _check_role(role: Role, config: TeamConfig) -> None:
+    """A rule that names a role holds whoever starts it. One on the whole Agent tool binds only models, at the gate."""
+    if not role.name:
+        return
+    for rule in map(Rule.parse, config.policy.deny):
+        if rule.spec and _names(rule, "Agent") and _wildcards(rule.spec).fullmatch(role.name):
+            raise TeamError(f"The role {role.name} cannot be started: the rule {rule} denies it.")
+
+
+def _check_traits(member: Member, config: TeamConfig) -> list[str]:
+    traits = member.traits
+    runs_on = f"{member.name} runs on the {member.runtime} runtime"
+    if traits.needs_pane and config.display == Display.IN_PROCESS:
+        raise TeamError(f"{runs_on}, which needs a pane. Use --teammate-mode tmux.")
+    if traits.metered or not (config.budget or config.max_tokens):
+        return []
+    if traits.is_agent:
+        raise TeamError(f"{runs_on}, which makes its own model calls, so --budget and --max-tokens cannot hold for it.")
+    return [f"{member.name} is a command: what it spends is not counted."]
