@@ -1,29 +1,63 @@
-"""Where things live."""
+"""Where tmuxteam keeps its files, and how it reads the paths that users give."""
 
 import os
 from pathlib import Path
 
 from tmuxteam.base.errors import TeamError
 
+# A socket's path may not pass 104 bytes on macOS, and our own folders and file names take the rest.
+LONGEST_SOCKET_PARENT = 55
+
+
+def expand_home(text: str) -> Path:
+    """The path with a leading `~` or `~user` expanded. Raises TeamError if the text cannot name a file."""
+    if "\0" in text:
+        raise TeamError(f"{text!r} is not a path: it holds a NUL character.")
+    try:
+        os.fsencode(text)
+    except UnicodeError:
+        raise TeamError(f"{text!r} is not a path: it is not valid Unicode.") from None
+    try:
+        return Path(text).expanduser()
+    except RuntimeError:
+        user = text.partition("/")[0]
+        raise TeamError(f"The home folder {user!r} in {text!r} is unknown here. Write the path in full.") from None
+
+
+def real_path(path: Path) -> Path:
+    """The absolute path with its links followed. Unlike `Path.resolve`, this never raises for a loop of links."""
+    return Path(os.path.realpath(path))
+
+
+def _folder_from_environment(variable: str) -> Path | None:
+    value = os.environ.get(variable)
+    if not value:
+        return None
+    try:
+        return real_path(expand_home(value))
+    except TeamError as error:
+        raise TeamError(f"{variable}: {error}") from None
+
 
 def claude_home() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser().resolve()
+    return _folder_from_environment("CLAUDE_CONFIG_DIR") or real_path(expand_home("~/.claude"))
 
 
 def root() -> Path:
-    home = os.environ.get("TMUXTEAM_HOME")
-    return Path(home).expanduser().resolve() if home else claude_home()
+    return _folder_from_environment("TMUXTEAM_HOME") or claude_home()
 
 
 def worktrees(root: Path, team: str) -> Path:
-    """Outside the team's own folder, which expires."""
+    """A team's worktrees are kept outside its own folder, because that folder expires."""
     return root / "tmuxteam-worktrees" / team
 
 
 def runtime_base() -> Path:
-    """Home of sockets and doorbells: beside tmux's own sockets, unless a path there would pass 104 bytes."""
+    """The folder for sockets and wake-up pipes. It lies beside tmux's own sockets, unless that path is too long."""
     parent = os.path.abspath(os.environ.get("TMUX_TMPDIR") or "/tmp")
-    return Path(parent if len(os.fsencode(parent)) < 56 else "/tmp", f"tmuxteam-{os.getuid()}")
+    if len(os.fsencode(parent)) > LONGEST_SOCKET_PARENT:
+        parent = "/tmp"
+    return Path(parent, f"tmuxteam-{os.getuid()}")
 
 
 def working_folder() -> Path:
@@ -35,10 +69,14 @@ def working_folder() -> Path:
 
 def project_of(folder: Path) -> Path:
     """The repository that holds a folder, or else the folder itself."""
-    return next((above for above in (folder, *folder.parents) if (above / ".git").exists()), folder)
+    for candidate in (folder, *folder.parents):
+        if (candidate / ".git").exists():
+            return candidate
+    return folder
 
 
 def make_private(folder: Path) -> Path:
+    """Create a folder and any missing parents, each readable only by this user."""
     if not folder.parent.exists():
         make_private(folder.parent)
     folder.mkdir(0o700, exist_ok=True)
