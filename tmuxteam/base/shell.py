@@ -1,4 +1,4 @@
-"""Running hooks and shell commands, with time limits and a bounded amount of kept output."""
+"""Run hooks and shell commands, with a time limit and a limit on how much output is kept."""
 
 import os
 import selectors
@@ -12,15 +12,17 @@ from typing import NamedTuple
 
 HEAD_BYTES = 4_000
 TAIL_BYTES = 20_000
+FINAL_READS = 20  # enough to empty the pipes, but not to follow a background job that goes on printing
 
 
 class GaveUp(Exception):
-    pass
+    """The caller stopped waiting, so the commands were killed."""
 
 
 class Command(NamedTuple):
     argv: Sequence[str]
     seconds: float
+    stdout_bytes: int = HEAD_BYTES + TAIL_BYTES  # longer output loses its middle
 
 
 class Finished(NamedTuple):
@@ -30,37 +32,58 @@ class Finished(NamedTuple):
 
 
 class _Output:
-    """The start and the end of a stream."""
+    """Keeps the start and the end of a stream."""
 
-    def __init__(self) -> None:
-        self.kept = bytearray()
-        self.dropped = 0
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._kept = bytearray()
+        self._dropped = 0
 
     def add(self, data: bytes) -> None:
-        self.kept += data
-        if (extra := len(self.kept) - HEAD_BYTES - TAIL_BYTES) > 0:
-            del self.kept[HEAD_BYTES : HEAD_BYTES + extra]
-            self.dropped += extra
+        self._kept += data
+        if len(self._kept) > 2 * self._limit:  # trimming moves all that is kept, so it is not done at every read
+            self._trim()
 
-    def __str__(self) -> str:
-        gap = f"\n[… {self.dropped:,} bytes left out …]\n".encode() if self.dropped else b""
-        return (self.kept[:HEAD_BYTES] + gap + self.kept[HEAD_BYTES:]).decode(errors="replace")
+    def _trim(self) -> None:
+        extra = len(self._kept) - self._limit
+        if extra > 0:
+            del self._kept[HEAD_BYTES : HEAD_BYTES + extra]
+            self._dropped += extra
+
+    def text(self) -> str:
+        self._trim()
+        gap = b""
+        if self._dropped:
+            gap = f"\n[… {self._dropped:,} bytes left out …]\n".encode()
+        return (self._kept[:HEAD_BYTES] + gap + self._kept[HEAD_BYTES:]).decode(errors="replace")
 
 
 class _Job:
     def __init__(self, command: Command, cwd: str, stdin: bytes, env: Mapping[str, str] | None) -> None:
         self.deadline = time.monotonic() + command.seconds
         self.timed_out = False
-        pipe = subprocess.PIPE
+        self.stdout = _Output(command.stdout_bytes)
+        self.stderr = _Output(HEAD_BYTES + TAIL_BYTES)
         with tempfile.TemporaryFile() as source:
             source.write(stdin)
             source.seek(0)
             self.child = subprocess.Popen(
-                command.argv, cwd=cwd, env=env, stdin=source, stdout=pipe, stderr=pipe, start_new_session=True
+                command.argv,
+                cwd=cwd,
+                env=env,
+                stdin=source,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                start_new_session=True,
             )
-        self.outputs = {stream: _Output() for stream in (self.child.stdout, self.child.stderr) if stream}
 
-    def running(self) -> bool:
+    def register(self, selector: selectors.BaseSelector, stack: ExitStack) -> None:
+        for stream, output in ((self.child.stdout, self.stdout), (self.child.stderr, self.stderr)):
+            assert stream
+            selector.register(stack.enter_context(stream), selectors.EVENT_READ, output)
+
+    def poll(self) -> bool:
+        """Kill the command if its time is up. Returns whether it still runs."""
         if self.child.poll() is None and time.monotonic() > self.deadline:
             self.timed_out = True
             self.kill()
@@ -73,7 +96,8 @@ class _Job:
             self.child.wait()
 
     def result(self) -> Finished:
-        return Finished(None if self.timed_out else self.child.returncode, *map(str, self.outputs.values()))
+        code = None if self.timed_out else self.child.returncode
+        return Finished(code, self.stdout.text(), self.stderr.text())
 
 
 def run(
@@ -81,33 +105,41 @@ def run(
     cwd: str,
     stdin: bytes = b"",
     env: Mapping[str, str] | None = None,
-    give_up: Callable[[], bool] = bool,
+    give_up: Callable[[], bool] | None = None,
 ) -> list[Finished]:
-    """Run them side by side until they exit, even if something that they left in the background holds their output."""
+    """Run commands side by side until they exit, even if a background job of theirs still holds their output."""
     jobs = []
     with ExitStack() as stack:
         selector = stack.enter_context(selectors.DefaultSelector())
         for command in commands:
-            jobs.append(job := _Job(command, cwd, stdin, env))
+            job = _Job(command, cwd, stdin, env)
+            jobs.append(job)
             stack.callback(job.kill)
-            for stream, output in job.outputs.items():
-                selector.register(stack.enter_context(stream), selectors.EVENT_READ, output)
-        while sum(job.running() for job in jobs):
-            _read(selector, 0.05 if selector.get_map() else 0.001)
-            if give_up():
+            job.register(selector, stack)
+        running = jobs
+        while running := [job for job in running if job.poll()]:
+            if selector.get_map():
+                _read(selector, 0.05)
+            else:
+                time.sleep(0.001)  # every pipe has closed, so the exit is usually close behind
+            if give_up and give_up():
                 raise GaveUp
-        for _ in range(20):  # what is left in the pipes, but not all that a background job goes on printing
+        for _ in range(FINAL_READS):
             _read(selector, 0)
         for key in selector.get_map().values():
-            # A server left running would die of SIGPIPE at its next log line if nobody read on.
-            quiet = subprocess.DEVNULL
-            subprocess.Popen(["cat"], stdin=key.fd, stdout=quiet, stderr=quiet, start_new_session=True)
+            _discard_output(key.fd)
     return [job.result() for job in jobs]
 
 
 def _read(selector: selectors.BaseSelector, seconds: float) -> None:
     for key, _ in selector.select(seconds):
-        if data := os.read(key.fd, 1 << 16):
+        data = os.read(key.fd, 1 << 16)
+        if data:
             key.data.add(data)
         else:
             selector.unregister(key.fileobj)
+
+
+def _discard_output(pipe: int) -> None:
+    """A server that was left running would die of SIGPIPE at its next log line if nobody read the pipe."""
+    subprocess.Popen(["cat"], stdin=pipe, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True)

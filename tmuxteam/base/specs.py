@@ -17,6 +17,9 @@ class Hook(Record):
     matcher: str = ""
     timeout: float = 600
     only_if: str = ""  # a permission rule that the tool call must match
+    background: bool = False  # nothing waits for it, so it cannot block
+    wakes: bool = False  # in the background, its exit code 2 reaches the member as mail
+    blocks_on_failure: bool = False  # a timeout, another exit code or unreadable output counts as a refusal
 
 
 class Policy(Record):

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,13 +32,21 @@ class Context:
         self.warnings: list[str] = []
 
     def instructions(self) -> str:
-        folders = [*reversed(self.cwd.parents), self.cwd]
-        files = [paths.claude_home() / "CLAUDE.md", *(folder / name for folder in folders for name in MEMORY_FILES)]
+        """The user's CLAUDE.md, then each folder's from the root down, with the files that they import."""
+        files = [paths.claude_home() / "CLAUDE.md"]
+        for folder in [*reversed(self.cwd.parents), self.cwd]:
+            files += [folder / name for name in MEMORY_FILES]
         seen: set[Path] = set()
-        return "\n\n".join(part for file in files for part in self._with_imports(file, file, seen, 0))
+        parts: list[str] = []
+        for file in files:
+            parts += self._with_imports(file, file, seen, 0)
+        return "\n\n".join(parts)
 
     def _with_imports(self, path: Path, origin: Path, seen: set[Path], depth: int) -> Iterator[str]:
-        if not os.path.isfile(path) or (real := path.resolve()) in seen or not self._may_read(real, origin):
+        if not os.path.isfile(path):
+            return
+        real = paths.real_path(path)
+        if real in seen or not self._may_read(real, origin):
             return
         seen.add(real)
         try:
@@ -47,17 +54,19 @@ class Context:
         except EXPECTED as error:
             self.warnings.append(f"Not loaded: {explain(error)}")
             return
-        # A relative name keeps the prompt, and so its cache, the same in every worktree.
-        name = path.relative_to(self.project) if path.is_relative_to(self.project) else path
+        name = path
+        if path.is_relative_to(self.project):
+            # A relative name keeps the prompt, and so its cache, the same in every worktree.
+            name = path.relative_to(self.project)
         yield f'<instructions file="{name}">\n{text.strip()}\n</instructions>'
-        prose = re.sub(r"```.*?```|`[^`\n]*`", "", text, flags=re.DOTALL)
-        for target in re.findall(r"(?<!\S)@(\S*[^\s.,;:)])", prose) if depth < IMPORT_DEPTH else []:
-            yield from self._with_imports(real.parent / os.path.expanduser(target), origin, seen, depth + 1)
+        if depth < IMPORT_DEPTH:
+            for target in _imports(text):
+                yield from self._with_imports(real.parent / target, origin, seen, depth + 1)
 
     def _may_read(self, real: Path, origin: Path) -> bool:
         """A cloned repository must not send the user's other files to the model, by an import or a link."""
-        foreign = origin.is_relative_to(self.project) and not origin.is_relative_to(paths.claude_home())
-        if foreign and not self.trusted and not real.is_relative_to(self.project):
+        from_project = origin.is_relative_to(self.project) and not origin.is_relative_to(paths.claude_home())
+        if from_project and not self.trusted and not real.is_relative_to(self.project):
             self.warnings.append(f"Not loaded: {origin} points at {real}, outside a project that is not trusted.")
             return False
         return True
@@ -66,7 +75,7 @@ class Context:
         found: dict[str, SkillFile] = {}
         for folder in claude_folders(self.cwd):
             for path in sorted(folder.glob("skills/*/SKILL.md")):
-                if not self._may_read(path.resolve(), path):
+                if not self._may_read(paths.real_path(path), path):
                     continue
                 try:
                     fields, body = read_front_matter(path) or ({}, read_text(path))
@@ -77,6 +86,16 @@ class Context:
                     skill = SkillFile(str(fields.get("description", "")), path, body)
                     found.setdefault(str(fields.get("name") or path.parent.name), skill)
         return found
+
+
+def _imports(text: str) -> Iterator[Path]:
+    """The paths that a CLAUDE.md names with `@`, outside its code."""
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", text, flags=re.DOTALL)
+    for word in re.findall(r"(?<!\S)@(\S*[^\s.,;:)])", prose):
+        try:
+            yield paths.expand_home(word)
+        except TeamError:
+            continue  # a word that names no file is prose
 
 
 class McpServer(Record):
@@ -93,18 +112,21 @@ class _McpFile(Record):
 
 
 def mcp_servers(project: Path) -> dict[str, McpServer]:
-    with suppress(FileNotFoundError):
+    try:
         source = Source(project / ".mcp.json")
-        return source.convert(source.json(), _McpFile).mcp_servers
-    return {}
+    except FileNotFoundError:
+        return {}
+    return source.convert(source.json(), _McpFile).mcp_servers
 
 
 def expand(text: str) -> str:
     """Fill in `${VAR}` and `${VAR:-default}`."""
+    return re.sub(r"\$\{(\w+)(?::-([^}]*))?\}", _value_of_variable, text)
 
-    def value(found: re.Match[str]) -> str:
-        if (result := os.environ.get(found[1], found[2])) is None:
-            raise TeamError(f"the variable {found[1]} is not set")
-        return str(result)
 
-    return re.sub(r"\$\{(\w+)(?::-([^}]*))?\}", value, text)
+def _value_of_variable(found: re.Match[str]) -> str:
+    name, default = found.groups()
+    value = os.environ.get(name, default)
+    if value is None:
+        raise TeamError(f"the variable {name} is not set")
+    return str(value)

@@ -1,9 +1,7 @@
-"""Claude Code's settings files, merged in its order."""
+"""Read Claude Code's settings files, and merge them in its order."""
 
-import re
-import shlex
+import json
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,17 +9,17 @@ from msgspec import Meta, Struct, field
 
 from tmuxteam.base import paths
 from tmuxteam.base.errors import TeamError, nearest
-from tmuxteam.base.specs import Hook, Policy, Record
+from tmuxteam.base.specs import Policy, Record
 from tmuxteam.base.terms import MODE_NAMES, Display, Mode
-from tmuxteam.config.places import Source
-from tmuxteam.config.rules import anchored
+from tmuxteam.config.hook_settings import HOOK_EVENTS, MatcherGroup, read_hooks
+from tmuxteam.config.places import Source, choose, read_rules
 
-HOOK_EVENTS = ("TeammateIdle", "TaskCreated", "TaskCompleted", "PreToolUse", "PostToolUse")
-HOOK_TYPES = ("command", "http", "prompt", "agent", "mcp_tool")
-MANAGED = Path(
-    "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code",
-    "managed-settings.json",
-)
+__all__ = ["HOOK_EVENTS", "MANAGED", "Settings", "choose", "load_settings", "project_files", "read_rules"]
+
+if sys.platform == "darwin":
+    MANAGED = Path("/Library/Application Support/ClaudeCode/managed-settings.json")
+else:
+    MANAGED = Path("/etc/claude-code/managed-settings.json")
 
 
 class _Permissions(Record):
@@ -33,27 +31,15 @@ class _Permissions(Record):
     disable_bypass_permissions_mode: str | None = None
 
 
-class _Handler(Record):
-    type: str = "command"
-    command: str = ""
-    args: list[str] | None = None
-    timeout: float = 600
-    only_if: str = field(default="", name="if")
-
-
-class _Matcher(Record):
-    hooks: list[_Handler]
-    matcher: str = ""
-
-
 class _File(Record):
     permissions: _Permissions = field(default_factory=_Permissions)
-    hooks: dict[str, list[_Matcher]] = {}
+    hooks: dict[str, list[MatcherGroup]] = {}
     env: dict[str, str | int | float | bool] = {}
     model: str | None = None
     teammate_mode: str | None = None
     cleanup_period_days: Annotated[float, Meta(ge=0)] | None = None
     disable_all_hooks: bool | None = None
+    allow_managed_hooks_only: bool = False
     disabled_mcpjson_servers: list[str] = []
 
 
@@ -69,83 +55,107 @@ class Settings(Struct):
     notes: list[str] = []
 
     def check_mode(self, name: str, whom: str) -> list[str]:
-        """Refuses a mode that is turned off, and returns what the user should know about it."""
-        if name == Mode.BYPASS and self.bypass_disabled:
-            raise TeamError(f"Your settings disable {Mode.BYPASS} (permissions.disableBypassPermissionsMode).")
-        notes = {
-            "auto": "Permission mode auto runs as default: edits and commands ask first.",
-            Mode.BYPASS: f"{name} covers {whom}: edits and commands run unasked.",
-        }
-        return [notes[name]] if name in notes else []
+        """Refuse a mode that the settings turn off. Returns what the user should know about the mode."""
+        if name == Mode.BYPASS:
+            if self.bypass_disabled:
+                raise TeamError(f"Your settings disable {Mode.BYPASS} (permissions.disableBypassPermissionsMode).")
+            return [f"{name} covers {whom}: edits and commands run unasked."]
+        if name == "auto":
+            return ["Permission mode auto runs as default: edits and commands ask first."]
+        return []
 
 
 def project_files(cwd: Path) -> list[Path]:
-    """The project's own settings, weakest first."""
+    """The project's own settings files, weakest first."""
     folders = [folder / ".claude" for folder in dict.fromkeys([paths.project_of(cwd), cwd])]
     files = [folder / name for name in ("settings.json", "settings.local.json") for folder in folders]
     return [file for file in files if file.is_file() and file != paths.claude_home() / "settings.json"]
 
 
 def load_settings(cwd: Path | None = None, trusted: bool = False) -> Settings:
-    """The settings that hold in a folder. With no folder, the user's alone."""
+    """The settings that hold in a folder. With no folder, no project's settings are read."""
     settings = Settings()
     _merge(settings, paths.claude_home() / "settings.json", paths.claude_home())
-    for file in project_files(cwd) if cwd else []:
-        _merge(settings, file, file.parent.parent, trusted=trusted, own=False)
-    _merge(settings, MANAGED, MANAGED.parent)
-    if settings.hooks_disabled:
+    if cwd:
+        for file in project_files(cwd):
+            _merge(settings, file, file.parent.parent, trusted=trusted, from_project=True)
+    unmanaged_hooks = len(settings.policy.hooks)
+    managed = _merge(settings, MANAGED, MANAGED.parent)
+    if managed.disable_all_hooks:
         settings.policy.hooks = []
+    elif settings.hooks_disabled or managed.allow_managed_hooks_only:
+        del settings.policy.hooks[:unmanaged_hooks]  # only an administrator can turn off the managed ones
     return settings
 
 
-def _merge(settings: Settings, path: Path, anchor: Path, trusted: bool = True, own: bool = True) -> None:
+def _merge(settings: Settings, path: Path, anchor: Path, trusted: bool = True, from_project: bool = False) -> _File:
+    """Add one file to the settings, and return its content. Its relative paths start at `anchor`."""
     if not path.exists():
-        return
+        return _File()
     source = Source(path)
     data = source.json()
     file = source.convert(data, _File)
     _check_spelling(source, data)
-    given = file.permissions
-    allow, ask, deny = (read_rules(source, rules, anchor) for rules in (given.allow, given.ask, given.deny))
+    allow = read_rules(source, file.permissions.allow, anchor)
+    ask = read_rules(source, file.permissions.ask, anchor)
+    deny = read_rules(source, file.permissions.deny, anchor)
     deny += [f"mcp__{server}" for server in file.disabled_mcpjson_servers]
     settings.policy += Policy(ask=ask, deny=deny)  # these only narrow, so they need no trust
-    if not trusted:
-        return
-    folders = [str((anchor / Path(folder.strip()).expanduser()).resolve()) for folder in given.additional_directories]
-    settings.policy += Policy(allow=allow, folders=folders, hooks=list(_hooks(source, file, anchor, settings.notes)))
-    settings.env |= {
-        name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in file.env.items()
-    }
-    settings.model = (file.model or "").strip() or settings.model
-    settings.bypass_disabled |= given.disable_bypass_permissions_mode == "disable"
+    if trusted:
+        folders = _read_folders(source, file.permissions.additional_directories, anchor)
+        hooks = read_hooks(source, file.hooks, anchor, settings.notes)
+        settings.policy += Policy(allow=allow, folders=folders, hooks=hooks)
+        settings.env |= _read_env(source, file)
+        _merge_options(settings, source, file, from_project)
+    return file
+
+
+def _merge_options(settings: Settings, source: Source, file: _File, from_project: bool) -> None:
+    if file.model and file.model.strip():
+        settings.model = file.model.strip()
+    if file.permissions.disable_bypass_permissions_mode == "disable":
+        settings.bypass_disabled = True
     if file.disable_all_hooks is not None:
         settings.hooks_disabled = file.disable_all_hooks
-    if file.cleanup_period_days is not None and own:  # it expires the teams of every project
+    if file.cleanup_period_days is not None and not from_project:  # it expires the teams of every project
         settings.keep_days = file.cleanup_period_days
     if file.teammate_mode:
         settings.display = Display(choose(source, "teammateMode", file.teammate_mode, Display))
-    if given.default_mode:
-        mode = choose(source, "defaultMode", given.default_mode, MODE_NAMES)
-        if mode == Mode.BYPASS and not own:
-            settings.notes.append(f"{path} asks for {mode}, which only a flag or your own settings can turn on.")
+    if file.permissions.default_mode:
+        mode = choose(source, "defaultMode", file.permissions.default_mode, MODE_NAMES)
+        if mode == Mode.BYPASS and from_project:
+            settings.notes.append(f"{source.path} asks for {mode}, which only a flag or your own settings can turn on.")
         else:
             settings.mode = mode
 
 
-def choose(source: Source, key: str, value: str, valid: Iterable[str]) -> str:
-    if value.strip() not in list(valid):
-        raise source.error(f"{key} is one of {', '.join(valid)}, not {value!r}.{nearest(value, valid)}", key, value)
-    return value.strip()
-
-
-def read_rules(source: Source, rules: list[str], anchor: Path) -> list[str]:
-    checked = []
-    for rule in rules:
+def _read_folders(source: Source, written: list[str], anchor: Path) -> list[str]:
+    folders = []
+    for folder in written:
         try:
-            checked.append(anchored(rule, anchor))
+            path = paths.expand_home(folder.strip())
         except TeamError as error:
-            raise source.error(str(error), rule) from None
-    return checked
+            raise source.error(str(error), "additionalDirectories", _as_written(folder)) from None
+        folders.append(str(paths.real_path(anchor / path)))
+    return folders
+
+
+def _read_env(source: Source, file: _File) -> dict[str, str]:
+    env = {}
+    for name, value in file.env.items():
+        text = str(value)
+        if isinstance(value, bool):
+            text = text.lower()
+        if not name or "=" in name or "\0" in name + text:
+            problem = f"{name!r} cannot be set: a variable needs a name without '=', and holds no NUL character."
+            raise source.error(problem, "env", _as_written(name))
+        env[name] = text
+    return env
+
+
+def _as_written(text: str) -> str:
+    """How a string most likely stands in a JSON file, to search for it."""
+    return json.dumps(text, ensure_ascii=False)
 
 
 def _check_spelling(source: Source, data: dict[str, Any]) -> None:
@@ -155,22 +165,8 @@ def _check_spelling(source: Source, data: dict[str, Any]) -> None:
         if key == "deny" or (holds_rules and nearest(key, ["permissions"])):
             raise source.error(f'deny rules belong in "permissions", so those under {key!r} would be lost.', key)
     for key in data.get("permissions", {}):
-        if key not in ("deny", "ask") and (hint := nearest(key, ["deny", "ask"])):
+        if key in ("deny", "ask"):
+            continue
+        hint = nearest(key, ["deny", "ask"])
+        if hint:
             raise source.error(f"{key!r} is not a list of rules.{hint}", "permissions", key)
-
-
-def _hooks(source: Source, file: _File, anchor: Path, notes: list[str]) -> Iterable[Hook]:
-    for event, matchers in file.hooks.items():
-        for matcher in matchers:
-            try:
-                re.compile(matcher.matcher.strip().lstrip("*"))
-            except re.error as error:
-                raise source.error(f"the matcher is not a regular expression: {error}.", event, "matcher") from None
-            for handler in matcher.hooks:
-                kind = choose(source, "type", handler.type, HOOK_TYPES)
-                if event in HOOK_EVENTS and kind == "command":
-                    command = handler.command if handler.args is None else shlex.join([handler.command, *handler.args])
-                    only_if = "".join(read_rules(source, [handler.only_if] if handler.only_if else [], anchor))
-                    yield Hook(event, command, matcher.matcher.strip(), handler.timeout, only_if)
-                else:
-                    notes.append(f"{source.path}: tmuxteam does not run {event} hooks of type {handler.type}.")

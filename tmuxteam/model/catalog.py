@@ -1,11 +1,11 @@
-"""Which provider the environment names, its credentials, and what its models are called. No SDK import."""
+"""The provider that the environment names, its credentials and its model names. This never imports the SDK."""
 
 import importlib.util
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Literal
 
 from tmuxteam.base.errors import TeamError
+from tmuxteam.base.paths import expand_home
 
 Provider = Literal["anthropic", "aws", "google"]
 
@@ -18,6 +18,13 @@ ALIASES = {
 DEFAULT_MODEL = "sonnet"
 STANDS_FOR = {"default": DEFAULT_MODEL, "opusplan": "opus", "best": "opus"}  # names that only Claude Code acts on
 WEB_TOOLS = {"anthropic": {"WebSearch", "WebFetch"}, "google": {"WebSearch"}, "aws": set()}
+SDK_EXTRAS = {"aws": ("bedrock", "botocore"), "google": ("vertex", "google")}  # each extra, and a module of it
+CREDENTIAL_VARIABLES = (
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "ANTHROPIC_PROFILE",
+    "ANTHROPIC_FEDERATION_RULE_ID",
+)
 SECRETS = (
     "ANTHROPIC_API_KEY",
     "ANTHROPIC_AUTH_TOKEN",
@@ -35,15 +42,20 @@ def is_on(env: Mapping[str, str], name: str) -> bool:
 def provider(env: Mapping[str, str]) -> Provider:
     if is_on(env, "CLAUDE_CODE_USE_BEDROCK"):
         return "aws"
-    return "google" if is_on(env, "CLAUDE_CODE_USE_VERTEX") else "anthropic"
+    if is_on(env, "CLAUDE_CODE_USE_VERTEX"):
+        return "google"
+    return "anthropic"
 
 
 def has_credentials(env: Mapping[str, str]) -> bool:
-    """Whether the SDK will find any, by the signs that it looks for."""
-    signs = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_PROFILE", "ANTHROPIC_FEDERATION_RULE_ID")
-    profiles = Path(env.get("ANTHROPIC_CONFIG_DIR") or "~/.config/anthropic").expanduser()
-    on_disk = (profiles / name for name in ("active_config", "configs/default.json"))
-    return provider(env) != "anthropic" or any(map(env.get, signs)) or any(map(Path.is_file, on_disk))
+    """Whether the SDK will find credentials, judged by the variables and files that it looks for."""
+    if provider(env) != "anthropic" or any(env.get(name) for name in CREDENTIAL_VARIABLES):
+        return True
+    try:
+        profiles = expand_home(env.get("ANTHROPIC_CONFIG_DIR") or "~/.config/anthropic")
+    except TeamError as error:
+        raise TeamError(f"ANTHROPIC_CONFIG_DIR: {error}") from None
+    return (profiles / "active_config").is_file() or (profiles / "configs/default.json").is_file()
 
 
 def check_provider(env: Mapping[str, str]) -> None:
@@ -51,13 +63,14 @@ def check_provider(env: Mapping[str, str]) -> None:
         raise TeamError("The api runtime does not speak to Foundry. Use --runtime claude.")
     if not has_credentials(env):
         raise TeamError("The api runtime has no credentials. Set ANTHROPIC_API_KEY, or use --runtime claude.")
-    needs = {"aws": ("botocore", "bedrock"), "google": ("google", "vertex")}
-    if (need := needs.get(provider(env))) and not importlib.util.find_spec(need[0]):
-        raise TeamError(f"The SDK needs an extra for {need[1].title()}: pip install 'anthropic[{need[1]}]'.")
+    if provider(env) in SDK_EXTRAS:
+        extra, module = SDK_EXTRAS[provider(env)]
+        if not importlib.util.find_spec(module):
+            raise TeamError(f"The SDK needs an extra for {extra.title()}: pip install 'anthropic[{extra}]'.")
 
 
 def resolve_model(name: str, env: Mapping[str, str]) -> str:
-    """The id to send. Anything that is not an alias passes unchanged."""
+    """The model id to send. Anything that is not an alias passes unchanged."""
     alias = name.lower().removesuffix("[1m]")
     alias = STANDS_FOR.get(alias, alias)
     if alias not in ALIASES:
