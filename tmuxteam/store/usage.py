@@ -14,6 +14,7 @@ class Usage(Record):
     dollars: float | None = 0  # None once any call had no known price
     context_tokens: int = 0
     context_window: int = 0
+    partial_dollars: float = 0  # what the priced calls cost, once `dollars` is None
 
     @property
     def prompt_tokens(self) -> int:
@@ -23,26 +24,55 @@ class Usage(Record):
     def tokens(self) -> int:
         return self.prompt_tokens + self.output_tokens
 
+    @property
+    def known_dollars(self) -> float:
+        """The cost of the calls whose price is known. A budget is held against this."""
+        if self.dollars is None:
+            return self.partial_dollars
+        return self.dollars
+
     def __add__(self, later: "Usage") -> "Usage":
-        return Usage(
-            self.calls + later.calls,
-            self.input_tokens + later.input_tokens,
-            self.output_tokens + later.output_tokens,
-            self.cache_read_tokens + later.cache_read_tokens,
-            self.cache_write_tokens + later.cache_write_tokens,
-            None if self.dollars is None or later.dollars is None else self.dollars + later.dollars,
-            later.context_tokens,
-            later.context_window,
+        total = Usage(
+            calls=self.calls + later.calls,
+            input_tokens=self.input_tokens + later.input_tokens,
+            output_tokens=self.output_tokens + later.output_tokens,
+            cache_read_tokens=self.cache_read_tokens + later.cache_read_tokens,
+            cache_write_tokens=self.cache_write_tokens + later.cache_write_tokens,
+            context_tokens=later.context_tokens,
+            context_window=later.context_window,
         )
+        known = self.known_dollars + later.known_dollars
+        if self.dollars is None or later.dollars is None:
+            total.dollars = None
+            total.partial_dollars = known
+        else:
+            total.dollars = known
+        return total
 
     def show_cost(self) -> str:
-        return "unknown" if self.dollars is None else f"${self.dollars:.{2 if self.dollars >= 1 else 3}f}"
+        if self.dollars is not None:
+            return _show_dollars(self.dollars)
+        if self.partial_dollars:
+            return f"{_show_dollars(self.partial_dollars)} + unknown"
+        return "unknown"
 
     def show_context(self) -> str:
-        return f"{self.context_tokens / self.context_window:.0%}" if self.context_window else ""
+        return _show_share(self.context_tokens, self.context_window)
 
     def show_cached(self) -> str:
-        return f"{self.cache_read_tokens / self.prompt_tokens:.0%}" if self.prompt_tokens else ""
+        return _show_share(self.cache_read_tokens, self.prompt_tokens)
+
+
+def _show_dollars(dollars: float) -> str:
+    if dollars >= 1:
+        return f"${dollars:.2f}"
+    return f"${dollars:.3f}"
+
+
+def _show_share(part: int, whole: int) -> str:
+    if not whole:
+        return ""
+    return f"{part / whole:.0%}"
 
 
 class Ledger(Record):
