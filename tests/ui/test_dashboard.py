@@ -80,6 +80,34 @@ def test_one_key_answers_the_request_on_top(found, key, approved, grants):
     assert (team.requests.read().requests[0].verdict.approved, team.requests.read().grants) == (approved, grants)
 
 
+def test_a_request_can_be_denied_with_a_reason_in_a_conversation(found):
+    file_request(team := found(), Request("bob", "permission", "Bash make", "make", "call", "Bash(make)"))
+
+    async def steps(pilot, sees):
+        await pilot.press("enter")
+        await sees("n [reason]")
+        await pilot.press(*"n not now", "enter")
+        await sees("bob asks", shown=False)
+        await pilot.press("y", "enter")
+        await sees("Message team-lead")
+
+    drive(team, steps)
+    assert team.requests.read().requests[0].verdict.reason == "not now"
+    assert not team.mailbox("team-lead").has_unread()
+
+
+@pytest.mark.parametrize("sentence", ["No need for the performance review", "any news on the experiment?"])
+def test_a_sentence_typed_on_the_overview_is_a_message(api, sentence):
+    api.script(alice=[reply(call("Bash", command="touch a"))])
+    api.spawn("-t", "alice")
+    api.run("send", "alice", "go")
+    terminal = api.terminal("tmuxteam", "watch")
+    terminal.shows("alice asks")
+    terminal.press(sentence, "Enter")
+    assert api.request("team-lead", 0).news.endswith(sentence)
+    assert api.team().requests.read().open
+
+
 def test_an_idle_row_folds_stays_addressable_and_returns(found):
     with (team := found()).edit_roster() as roster:
         roster.get("bob").since = time.time() - 29

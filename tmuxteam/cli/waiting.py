@@ -2,7 +2,6 @@
 
 import signal
 import sys
-from contextlib import suppress
 
 from tmuxteam.base.errors import TeamError
 from tmuxteam.base.terms import LEAD, USER, State
@@ -15,8 +14,9 @@ from tmuxteam.store import wakeups
 from tmuxteam.store.board import Status
 from tmuxteam.store.events import Event
 from tmuxteam.store.team import Team
-from tmuxteam.team import approvals, worktrees
+from tmuxteam.team import worktrees
 from tmuxteam.team.actor import Actor
+from tmuxteam.team.typed_answers import TerminalPrompt
 
 
 def end_on_signals() -> None:
@@ -52,9 +52,9 @@ def wait_and_end(team: Team, as_json: bool) -> None:
 
 def _follow(team: Team) -> str:
     """Returns the lead's last answer."""
-    answer, offset, asked = "", 0, ""
+    answer, offset = "", 0
     since = min((member.since for member in team.roster().members), default=0) - 1
-    user = Actor(team, USER)
+    prompt = TerminalPrompt(Actor(team, USER), output.note)
     with team.listen(wakeups.EVENTS) as listener:
         while True:
             finished = is_finished(team)
@@ -66,14 +66,8 @@ def _follow(team: Team) -> str:
                 return answer
             requests = [] if team.config.unattended else team.requests.read().open
             request = next((each for each in requests if not each.for_lead), None)
-            if request and request.id != asked:
-                asked = request.id
-                output.note(f"{request.sender} asks: {request.title}\n{request.body}\n{approvals.choices(request)}")
-            if listener.wait(1, also=sys.stdin if request else None) and request:
-                typed = sys.stdin.readline()
-                with suppress(TeamError):  # it was answered elsewhere
-                    if not approvals.answer_typed(user, request, typed or "n"):
-                        output.note(approvals.choices(request))
+            prompt.show(request)
+            prompt.wait(listener, 1)
 
 
 def _progress(event: Event) -> str:

@@ -1,7 +1,5 @@
 """Asking for a permission or a plan's approval, and answering."""
 
-import re
-
 from tmuxteam.base.errors import TeamError
 from tmuxteam.base.terms import LEAD, SYSTEM, USER, Mode, State, check_size
 from tmuxteam.base.text import one_line
@@ -11,7 +9,6 @@ from tmuxteam.store.requests import Request, Verdict
 from tmuxteam.store.team import Team
 from tmuxteam.team.actor import Actor, ask_supervisor
 
-TYPED_ANSWER = re.compile(r"(?is)(?P<yes>y|yes)|(?P<always>a|always)|(?:n|no)(?:[\s,.:]+(?P<reason>.*))?")
 NOBODY = "Nobody is there to answer: the team runs unattended. Do what you can without it, and say what you needed."
 
 
@@ -85,19 +82,6 @@ def answer(actor: Actor, request_id: str, approved: bool, reason: str = "", alwa
     outcome = "approved" if approved else "denied"
     team.log(actor.name, "note", f"{outcome} request {request.id} of {request.sender}. {reason}".strip())
     return request
-
-
-def choices(request: Request) -> str:
-    return "y yes · a always · n [reason]" if request.grant else "y approve · n [feedback]"
-
-
-def answer_typed(actor: Actor, request: Request, text: str) -> str | None:
-    """Take what a person typed as the answer, if it is one, and say what came of it."""
-    if not (typed := TYPED_ANSWER.fullmatch(text.strip())):
-        return None
-    approved = bool(typed["yes"] or typed["always"])
-    answer(actor, request.id, approved, typed["reason"] or "", always=bool(typed["always"]))
-    return f"Request {request.id} {'approved' if approved else 'denied'}."
 
 
 def answer_plan_of(actor: Actor, name: str, approved: bool, feedback: str) -> Request:

@@ -6,13 +6,16 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from typing import NamedTuple
 
 from rich.text import Text
+from textual import events
 from textual.app import App, ComposeResult
 from textual.binding import Binding
-from textual.containers import Horizontal, VerticalScroll
+from textual.containers import Horizontal
 from textual.message import Message
 from textual.screen import Screen
+from textual.timer import Timer
 from textual.widgets import DataTable, Footer, Input, RichLog, Static
 
 from tmuxteam.base.errors import EXPECTED, TeamError, explain
@@ -28,13 +31,27 @@ from tmuxteam.store.requests import Request
 from tmuxteam.store.team import Team
 from tmuxteam.team import approvals
 from tmuxteam.team.actor import Actor
+from tmuxteam.team.typed_answers import AnswerPrompt, choices
 from tmuxteam.tmux import attach
 from tmuxteam.tmux.server import preload
 from tmuxteam.ui import widgets
 from tmuxteam.ui.feed import Feed, Snapshot
-from tmuxteam.ui.widgets import FOLDED, Lines, MemberTable
+from tmuxteam.ui.widgets import FOLDED, Lines, MemberTable, RequestBox
 
 FRAME_SECONDS = 0.1
+CONFIRM_SECONDS = 5
+SWAP_SECONDS = 0.3  # a key that lands this soon after one request gives way to the next was meant for the first
+WORD_SECONDS = 0.5  # an answer's key that another letter follows this soon is the start of a message
+ANSWER_KEYS = ("y", "a", "n")
+COMMAND_KEYS = ("x", "p", "q")
+
+
+class _HeldKey(NamedTuple):
+    """An answer's key, which acts once it is clear that no word starts with it."""
+
+    key: str
+    request: Request | None
+    timer: Timer
 
 
 class Changed(Message):
@@ -48,44 +65,68 @@ class MemberScreen(Screen[None]):
     AUTO_FOCUS = "Input"
     app: "Dashboard"
 
-    def __init__(self, member: str) -> None:
+    def __init__(self, member: str, user: Actor, draft: str = "") -> None:
         super().__init__()
         self.member = member
-        self._last: Event | None = None
+        self._user = user
+        self._draft = draft
+        self._prompt = AnswerPrompt(user)
+        self._last_shown: Event | None = None
 
     def compose(self) -> ComposeResult:
         yield Static(id="heading")
         yield RichLog(wrap=True, min_width=20, max_lines=5000)
-        yield Input(placeholder=f"Message {self.member}")
+        yield RequestBox()
+        yield Input(self._draft, placeholder=f"Message {self.member}", select_on_focus=False)
         yield Footer()
 
     def on_mount(self) -> None:
-        self.query_one(Input).cursor_blink = False
+        field = self.query_one(Input)
+        field.cursor_blink = False
+        field.cursor_position = len(self._draft)
+        self.set_focus(field)
         self.show(self.app.now)
 
     def show(self, now: Snapshot | None) -> None:
         if not now or not self.query(RichLog):
             return
+        # As in the panes, the lead's conversation shows everyone's requests, and a teammate's shows its own.
+        requests = [request for request in now.requests if self.member in (LEAD, request.sender)]
+        first = next(iter(requests), None)
+        if self._prompt.show(first):
+            box = self.query_one(RequestBox)
+            box.show(first)
+            if first:
+                box.border_title = Text(choices(first))
         state = next((member.state for member in now.members if member.name == self.member), "")
-        asks = f" · {len(now.requests)} waiting for you: press Escape" if now.requests else ""
-        self.query_one("#heading", Static).update(Text(f"{self.member} · {state}{asks}"))
-        events, colors = now.talk.get(self.member, []), styled.colors_of(now.members)
-        start = next((index + 1 for index, event in enumerate(events) if event is self._last), 0)
-        for self._last in events[start:]:
-            if shown := styled.render(self._last, colors):
-                self.query_one(RichLog).write(shown)
+        heading = f"{self.member} · {state}"
+        if len(now.requests) > len(requests):
+            heading += f" · {len(now.requests)} waiting for you: press Escape"
+        self.query_one("#heading", Static).update(Text(heading))
+        self._show_new_events(now.conversations.get(self.member, []), styled.colors_of(now.members))
+
+    def _show_new_events(self, conversation: list[Event], colors: styled.Colors) -> None:
+        start = next((index + 1 for index, event in enumerate(conversation) if event is self._last_shown), 0)
+        for event in conversation[start:]:
+            self._last_shown = event
+            rendered = styled.render(event, colors)
+            if rendered:
+                self.query_one(RichLog).write(rendered)
 
     def on_input_submitted(self, typed: Input.Submitted) -> None:
         typed.input.clear()
         if typed.value.strip():
-            self.app.attempt(lambda: " ".join(self.app.user.send(self.member, typed.value)))
+            self.app.attempt(lambda: self._answer_or_send(typed.value))
+
+    def _answer_or_send(self, text: str) -> str:
+        return self._prompt.take(text) or " ".join(self._user.send(self.member, text))
 
 
 class Overview(Screen[None]):
     BINDINGS = [
-        Binding("y", "app.answer(True, False)", "Yes"),
-        Binding("a", "app.answer(True, True)", "Always"),
-        Binding("n", "app.answer(False, False)", "No"),
+        Binding("y", "app.answer('y')", "Yes"),
+        Binding("a", "app.answer('a')", "Always"),
+        Binding("n", "app.answer('n')", "No"),
         Binding("escape", "app.interrupt", "Interrupt"),
         Binding("x", "app.stop", "Stop"),
         Binding("p", "app.pane", "Pane"),
@@ -96,8 +137,7 @@ class Overview(Screen[None]):
 
     def compose(self) -> ComposeResult:
         yield Static(id="heading")
-        with VerticalScroll(id="request", can_focus=False):
-            yield Static(id="asked")
+        yield RequestBox()
         yield MemberTable()
         with Horizontal():
             yield Lines[Task]("tasks")
@@ -109,7 +149,7 @@ class Dashboard(App[None]):
     ENABLE_COMMAND_PALETTE = False
     CSS = """
     #heading { text-style: bold; padding: 0 1; }
-    #request { height: auto; max-height: 45%; border: round $warning; display: none; }
+    RequestBox { height: auto; max-height: 45%; border: round $warning; display: none; }
     MemberTable { height: auto; max-height: 50%; overflow-x: hidden; }
     MemberTable > .datatable--header { background: ansi_default; color: ansi_default; text-style: dim; }
     Horizontal { height: 1fr; }
@@ -120,13 +160,16 @@ class Dashboard(App[None]):
     def __init__(self, team: Team, owns_team: bool = False) -> None:
         super().__init__()
         preload()  # libtmux cannot be imported once Textual has replaced sys.stdout
-        self.team, self.user = team, Actor(team, USER)
+        self.team = team
+        self.user = Actor(team, USER)
         self.now: Snapshot | None = None
         self._owns_team = owns_team
         self._overview = Overview()
         self._asking: Request | None = None
-        self._asked_at = 0.0
-        self._confirming = ("", 0.0)
+        self._swapped_at = 0.0
+        self._held: _HeldKey | None = None
+        self._confirming_key = ""
+        self._confirming_since = 0.0
         self._closed = False
 
     async def on_mount(self) -> None:
@@ -139,101 +182,167 @@ class Dashboard(App[None]):
         self._closed = True
 
     def _follow(self) -> None:
-        feed, shown = Feed(self.team), None
+        feed = Feed(self.team)
+        shown = None
         with self.team.listen(wakeups.EVENTS, wakeups.ROSTER, wakeups.REQUESTS) as listener:
             while not self._closed:
                 pause: float = wakeups.LOOK_AGAIN_SECONDS
                 try:
                     now = feed.read()
-                    folds = [widgets.folds_at(member) - time.time() for member in now.members]
-                    if shown != (shown := (now, [left <= 0 for left in folds])):
+                    until_folded = [widgets.folds_at(member) - time.time() for member in now.members]
+                    current = (now, [seconds <= 0 for seconds in until_folded])
+                    if current != shown:
+                        shown = current
                         self.post_message(Changed(now))
-                    pause = min([pause, *(left for left in folds if left > 0)])
+                    pause = min([pause, *(seconds for seconds in until_folded if seconds > 0)])
                 except EXPECTED as error:
-                    self._complain(error)
+                    self._show_error(error)
                 time.sleep(FRAME_SECONDS)
                 listener.wait(pause)
 
     def on_changed(self, changed: Changed) -> None:
-        if not self._overview.query(MemberTable):  # it is closing
+        if not self._overview.query(MemberTable):  # the dashboard is closing
             return
-        self.now = now = changed.now
-        view, colors, waits = self._overview, styled.colors_of(now.members), waiting_on(now.tasks)
+        now = changed.now
+        self.now = now
+        colors = styled.colors_of(now.members)
         total = now.ledger.total
         heading = f"{self.team.name} · {now.state} · {total.tokens:,} tokens · {total.show_cost()}"
-        view.query_one("#heading", Static).update(Text(heading))
-        view.query_one(MemberTable).show(now)
-        tasks, mail = view.query_one("#tasks", Lines), view.query_one("#mail", Lines)
-        done = sum(task.status == Status.COMPLETED for task in now.tasks)
-        filled = round(10 * done / len(now.tasks)) if now.tasks else 0
-        tasks.border_title, mail.border_title = (
-            f"tasks {done}/{len(now.tasks)} {'█' * filled}{'░' * (10 - filled)}",
-            "mail",
-        )
-        ordered = sorted(
-            now.tasks, key=lambda task: (task.status != Status.IN_PROGRESS, task.status == Status.COMPLETED)
-        )
-        tasks.show(ordered, lambda task: widgets.task_line(task, waits[task.id], colors))
+        self._overview.query_one("#heading", Static).update(Text(heading))
+        self._overview.query_one(MemberTable).show(now)
+        self._show_tasks(now.tasks, colors)
+        mail = self._overview.query_one("#mail", Lines)
+        mail.border_title = "mail"
         mail.show(now.mail, lambda event: widgets.mail_line(event, colors), follow=True)
         self._show_request(now.requests)
         if isinstance(self.screen, MemberScreen):
             self.screen.show(now)
 
+    def _show_tasks(self, tasks: list[Task], colors: styled.Colors) -> None:
+        waits = waiting_on(tasks)
+        done = sum(task.status == Status.COMPLETED for task in tasks)
+        filled = round(10 * done / max(len(tasks), 1))
+        ordered = sorted(tasks, key=lambda task: (task.status != Status.IN_PROGRESS, task.status == Status.COMPLETED))
+        lines = self._overview.query_one("#tasks", Lines)
+        lines.border_title = f"tasks {done}/{len(tasks)} {'█' * filled}{'░' * (10 - filled)}"
+        lines.show(ordered, lambda task: widgets.task_line(task, waits[task.id], colors))
+
     def _show_request(self, requests: list[Request]) -> None:
-        box, first = self._overview.query_one("#request"), next(iter(requests), None)
-        box.display, box.border_title = bool(first), f"{len(requests)} waiting for you"
+        box = self._overview.query_one(RequestBox)
+        box.border_title = f"{len(requests)} waiting for you"
+        first = next(iter(requests), None)
         if first != self._asking:
-            self._asking, self._asked_at = first, time.monotonic() if self._asking else 0
-            self._overview.query_one("#asked", Static).update(
-                styled.render_request(first, spaced=False) if first else ""
-            )
+            if self._asking:
+                self._swapped_at = time.monotonic()
+            self._asking = first
+            box.show(first)
             self._overview.refresh_bindings()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return {"answer": bool(self._asking), "pane": bool(self.team.config.socket)}.get(action, True)
+        if action == "answer":
+            return self._asking is not None
+        if action == "pane":
+            return bool(self.team.config.socket)
+        return True
+
+    async def on_event(self, event: events.Event) -> None:
+        # Keys are taken here, in the order in which they were typed, before any binding or widget sees them.
+        on_overview = self.now is not None and self.screen_stack[-1:] == [self._overview]
+        taken = False
+        if on_overview and isinstance(event, events.Key) and not event.is_forwarded:
+            taken = await self._take_letter(event.key)
+        if not taken:
+            await super().on_event(event)
+
+    async def _take_letter(self, key: str) -> bool:
+        """Keep the letters of a typed sentence from acting as commands. Returns whether the key is dealt with."""
+        is_letter = len(key) == 1 and key.isalpha()
+        held = self._held
+        if held:
+            self._held = None
+            held.timer.stop()
+            if is_letter and key not in (held.key, "q", "x"):  # these follow an answer more often than in a word
+                await self._start_message(held.key + key)
+                return True
+            if key == "space":
+                await self._start_message(held.key + " ")
+                return True
+            self._answer(held.request, held.key)
+            return key in (held.key, "enter")
+        if key in ANSWER_KEYS:
+            self._held = _HeldKey(key, self._request_in_view(), self.set_timer(WORD_SECONDS, self._release_key))
+            return True
+        if is_letter and key not in COMMAND_KEYS:
+            await self._start_message(key)
+            return True
+        return False
+
+    def _release_key(self) -> None:
+        held = self._held
+        self._held = None
+        if held:
+            self._answer(held.request, held.key)
+
+    async def _start_message(self, draft: str) -> None:
+        assert self.now
+        name = self._chosen or next((member.name for member in self.now.members), LEAD)
+        await self.push_screen(MemberScreen(name, self.user, draft))
+
+    def _request_in_view(self) -> Request | None:
+        if time.monotonic() - self._swapped_at < SWAP_SECONDS:
+            return None
+        return self._asking
+
+    def _answer(self, request: Request | None, key: str) -> None:
+        if request:
+            self.attempt(lambda: approvals.answer(self.user, request.id, key != "n", always=key == "a"))
 
     def attempt(self, operation: Callable[[], object]) -> None:
-        """Run it off the event loop, and show what it has to say."""
+        """Run an operation off the event loop, and show the text that it returns or its error."""
 
         def run() -> None:
             try:
-                if isinstance(said := operation(), str) and said:
-                    self.notify(said, markup=False)
+                note = operation()
             except EXPECTED as error:
-                self._complain(error)
+                self._show_error(error)
+                return
+            if note and isinstance(note, str):
+                self.notify(note, markup=False)
 
         self.run_worker(run, thread=True)
 
-    def _complain(self, error: BaseException) -> None:
+    def _show_error(self, error: BaseException) -> None:
         self.notify(printable(explain(error)), severity="error", markup=False)
 
     @property
     def _chosen(self) -> str | None:
-        name = (
-            self.screen.member
-            if isinstance(self.screen, MemberScreen)
-            else self._overview.query_one(MemberTable).selected
-        )
-        return None if name == FOLDED else name
+        if isinstance(self.screen, MemberScreen):
+            return self.screen.member
+        name = self._overview.query_one(MemberTable).selected
+        if name == FOLDED:
+            return None
+        return name
 
     def _confirmed(self, key: str, consequence: str) -> bool:
-        earlier, self._confirming = self._confirming, (key, time.monotonic())
-        if not (again := earlier[0] == key and time.monotonic() - earlier[1] < 5):
+        """Whether this is the second press of a key. At the first, the user is warned."""
+        again = self._confirming_key == key and time.monotonic() - self._confirming_since < CONFIRM_SECONDS
+        self._confirming_key = key
+        self._confirming_since = time.monotonic()
+        if not again:
             self.notify(f"{consequence} Press {key} again.", severity="warning")
         return again
 
     def on_data_table_row_selected(self, _: DataTable.RowSelected) -> None:
-        if name := self._chosen:
-            self.push_screen(MemberScreen(name))
+        name = self._chosen
+        if name:
+            self.push_screen(MemberScreen(name, self.user))
         elif self.now:
             members = self._overview.query_one(MemberTable)
             members.unfolded = not members.unfolded
             members.show(self.now)
 
-    def action_answer(self, approved: bool, always: bool) -> None:
-        # A key that lands just as one request gives way to the next was meant for the first.
-        if (request := self._asking) and time.monotonic() - self._asked_at > 0.3:
-            self.attempt(lambda: approvals.answer(self.user, request.id, approved, always=always))
+    def action_answer(self, key: str) -> None:
+        self._answer(self._request_in_view(), key)
 
     def action_interrupt(self) -> None:
         def interrupt(name: str) -> None:
@@ -246,7 +355,10 @@ class Dashboard(App[None]):
             self.attempt(lambda: interrupt(name))
 
     def action_stop(self) -> None:
-        if (name := self._chosen) and (name != LEAD or self._confirmed("x", "Stopping the lead ends the team.")):
+        name = self._chosen
+        if name is None:
+            return
+        if name != LEAD or self._confirmed("x", "Stopping the lead ends the team."):
             self.attempt(lambda: self.user.stop(name))
 
     def action_tasks(self) -> None:
@@ -257,12 +369,11 @@ class Dashboard(App[None]):
         try:
             tmux, pane = find_pane(self.team, self._chosen)
             if not attach.switch(tmux, pane.id, pane.session):
+                command = attach.attach_command(tmux, pane.id, control_mode=False)
                 with suppress(KeyboardInterrupt), self.suspend():
-                    subprocess.run(
-                        attach.attach_command(tmux, pane.id, control_mode=False), env=attach.client_environment()
-                    )
+                    subprocess.run(command, env=attach.client_environment())
         except EXPECTED as error:
-            self._complain(error)
+            self._show_error(error)
 
     def action_leave(self) -> None:
         if not self._owns_team or self.team.ended or self._confirmed("q", "Quitting ends the team."):

@@ -22,7 +22,7 @@ class Snapshot(NamedTuple):
     requests: list[Request]
     tasks: list[Task]
     mail: list[Event]
-    talk: dict[str, list[Event]]
+    conversations: dict[str, list[Event]]
 
 
 class Feed:
@@ -31,28 +31,42 @@ class Feed:
         self._offset = 0
         self._tasks: dict[str, Task] | None = None
         self._mail: deque[Event] = deque(maxlen=KEPT_EVENTS)
-        self._talk: dict[str, deque[Event]] = defaultdict(lambda: deque(maxlen=KEPT_EVENTS))
+        self._conversations: dict[str, deque[Event]] = defaultdict(lambda: deque(maxlen=KEPT_EVENTS))
 
     def read(self) -> Snapshot:
-        team, touched = self._team, set()
-        for event, self._offset in team.events.read(self._offset):  # noqa: B020
+        team = self._team
+        tasks = self._read_tasks(self._read_events())
+        return Snapshot(
+            state=judge(team)[0],
+            members=current_members(team),
+            ledger=team.ledger(),
+            requests=[request for request in team.requests.read().open if not request.for_lead],
+            tasks=sorted(tasks.values(), key=lambda task: int(task.id)),
+            mail=list(self._mail),
+            conversations={name: list(events) for name, events in self._conversations.items()},
+        )
+
+    def _read_events(self) -> set[str]:
+        """Take in the new events. Returns the ids of the tasks that they changed."""
+        changed = set()
+        for event, offset in self._team.events.read(self._offset):
+            self._offset = offset
             if event.kind == "task":
-                touched.add(event.detail)
+                changed.add(event.detail)
+            elif event.kind == "mail":
+                self._mail.append(event)
             else:
-                (self._mail if event.kind == "mail" else self._talk[event.who]).append(event)
+                self._conversations[event.who].append(event)
+        return changed
+
+    def _read_tasks(self, changed: set[str]) -> dict[str, Task]:
         if self._tasks is None:
-            self._tasks, touched = {task.id: task for task in team.board.all()}, set()
-        for task_id in touched:
-            if task := team.board.find(task_id):
+            self._tasks = {task.id: task for task in self._team.board.all()}
+            return self._tasks
+        for task_id in changed:
+            task = self._team.board.find(task_id)
+            if task:
                 self._tasks[task_id] = task
             else:
                 self._tasks.pop(task_id, None)
-        return Snapshot(
-            judge(team)[0],
-            current_members(team),
-            team.ledger(),
-            [request for request in team.requests.read().open if not request.for_lead],
-            sorted(self._tasks.values(), key=lambda task: int(task.id)),
-            list(self._mail),
-            {name: list(events) for name, events in self._talk.items()},
-        )
+        return self._tasks

@@ -1,20 +1,24 @@
-"""The parts of the dashboard."""
+"""The widgets of the dashboard."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 
 from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import VerticalScroll
 from textual.geometry import Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
-from textual.widgets import DataTable
+from textual.widgets import DataTable, Static
 
 from tmuxteam.base.terms import LEAD, State
 from tmuxteam.base.text import one_line
 from tmuxteam.render import styled
 from tmuxteam.store.board import Status, Task
 from tmuxteam.store.events import Event
+from tmuxteam.store.requests import Request
 from tmuxteam.store.roster import Member
 from tmuxteam.ui.feed import Snapshot
 
@@ -34,7 +38,9 @@ class Lines(ScrollView, Generic[T], can_focus=False):
 
     def show(self, items: Sequence[T], draw: Callable[[T], Text], follow: bool = False) -> None:
         at_end = self.scroll_y >= self.max_scroll_y
-        self._items, self._draw, self.virtual_size = items, draw, Size(0, len(items))
+        self._items = items
+        self._draw = draw
+        self.virtual_size = Size(0, len(items))
         if follow and at_end:
             self.scroll_end(animate=False)
         self.refresh()
@@ -46,22 +52,40 @@ class Lines(ScrollView, Generic[T], can_focus=False):
         return Strip(text.render(self.app.console)).apply_style(self.rich_style)
 
 
+class RequestBox(VerticalScroll, can_focus=False):
+    """Shows one request, and is hidden while there is none."""
+
+    def compose(self) -> ComposeResult:
+        yield Static()
+
+    def show(self, request: Request | None) -> None:
+        self.display = request is not None
+        if request:
+            self.query_one(Static).update(styled.render_request(request, spaced=False))
+
+
 def task_line(task: Task, waits: list[str], colors: styled.Colors) -> Text:
     mark, style = MARKS[task.status]
-    after = f" after {' '.join(f'#{other}' for other in task.blocked_by)}" if task.blocked_by else ""
-    owner = (f" {task.owner}" if task.owner else "", colors.get(task.owner or "", ""))
-    return styled.line(
-        (f"{mark} #{task.id} {one_line(task.subject, 60)}", style), owner, (after, "color(166)" if waits else "dim")
-    )
+    parts = [(f"{mark} #{task.id} {one_line(task.subject, 60)}", style)]
+    if task.owner:
+        parts.append((f" {task.owner}", colors.get(task.owner, "")))
+    if task.blocked_by:
+        ids = " ".join(f"#{other}" for other in task.blocked_by)
+        parts.append((f" after {ids}", "color(166)" if waits else "dim"))
+    return styled.line(*parts)
 
 
 def mail_line(event: Event, colors: styled.Colors) -> Text:
-    sender, to = ((name, colors.get(name, "bold")) for name in (event.who, event.detail))
-    return styled.line(sender, " → ", to, f" {one_line(event.text, 200)}")
+    sender = (event.who, colors.get(event.who, "bold"))
+    recipient = (event.detail, colors.get(event.detail, "bold"))
+    return styled.line(sender, " → ", recipient, f" {one_line(event.text, 200)}")
 
 
 def folds_at(member: Member) -> float:
-    return member.since + FOLD_SECONDS if member.state == State.IDLE and member.name != LEAD else float("inf")
+    """The time at which a member's row folds away, if it stays as it is."""
+    if member.state == State.IDLE and member.name != LEAD:
+        return member.since + FOLD_SECONDS
+    return math.inf
 
 
 class MemberTable(DataTable[Text]):
@@ -77,8 +101,8 @@ class MemberTable(DataTable[Text]):
         return next(iter(list(self._rows)[self.cursor_row :]), None)
 
     def show(self, now: Snapshot) -> None:
-        colors, selected = styled.colors_of(now.members), self.selected
-        doing = {
+        colors = styled.colors_of(now.members)
+        current_tasks = {
             task.owner: f"#{task.id} {one_line(task.subject, 24)}"
             for task in now.tasks
             if task.status == Status.IN_PROGRESS
@@ -88,21 +112,26 @@ class MemberTable(DataTable[Text]):
         for member in now.members:
             if self.unfolded or member.name not in idle:
                 usage = now.ledger.of(member.name)
-                cells = [doing.get(member.name, ""), usage.show_context(), usage.show_cost() if usage.calls else ""]
                 rows[member.name] = [
                     Text(member.name, f"bold {colors.get(member.name, '')}"),
                     Text(member.state, styled.STATE_STYLES.get(member.state, "")),
-                    *map(
-                        Text, [*cells, one_line(member.runs.removeprefix("claude-"), 30), one_line(member.detail, 60)]
-                    ),
+                    Text(current_tasks.get(member.name, "")),
+                    Text(usage.show_context()),
+                    Text(usage.show_cost() if usage.calls else ""),
+                    Text(one_line(member.runs.removeprefix("claude-"), 30)),
+                    Text(one_line(member.detail, 60)),
                 ]
         if idle:
-            hint = "Enter folds" if self.unfolded else one_line(", ".join(idle), 28)
+            hint = "Enter folds"
+            if not self.unfolded:
+                hint = one_line(", ".join(idle), 28)
             rows[FOLDED] = [Text(cell, "dim") for cell in (f"{len(idle)} more", "idle", hint, "", "", "", "")]
-        self._replace(rows, selected)
+        self._replace(rows)
 
-    def _replace(self, rows: dict[str, list[Text]], selected: str | None) -> None:
-        before, self._rows = self._rows, rows
+    def _replace(self, rows: dict[str, list[Text]]) -> None:
+        selected = self.selected
+        before = self._rows
+        self._rows = rows
         if list(before) == list(rows):
             for name, cells in rows.items():
                 for column, cell, old in zip(self._keys, cells, before[name], strict=True):
@@ -112,5 +141,7 @@ class MemberTable(DataTable[Text]):
         self.clear()
         for name, cells in rows.items():
             self.add_row(*cells, key=name)
-        if (target := selected if selected in rows else FOLDED) in rows and selected:
-            self.move_cursor(row=list(rows).index(target))
+        if selected and selected not in rows:  # its row has just folded
+            selected = FOLDED
+        if selected and selected in rows:
+            self.move_cursor(row=list(rows).index(selected))

@@ -1,14 +1,16 @@
 """An `api` member's pane: its events in ordinary scrollback, and what the user types to it."""
 
+import logging
 import os
 import queue
 import re
 import signal
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
-from tmuxteam.base.errors import EXPECTED, TeamError, explain, nearest
+from tmuxteam.base.errors import EXPECTED, explain, nearest
 from tmuxteam.base.terms import LEAD, USER, Runtime, State
 from tmuxteam.base.text import printable
 from tmuxteam.base.wire import SupervisorGone
@@ -16,9 +18,9 @@ from tmuxteam.runtimes.api.input_line import InputLine
 from tmuxteam.store import wakeups
 from tmuxteam.store.events import Event
 from tmuxteam.store.requests import Request
-from tmuxteam.team import approvals
 from tmuxteam.team.actor import Actor
 from tmuxteam.team.listings import list_members, list_tasks
+from tmuxteam.team.typed_answers import AnswerPrompt
 
 WARM_UP_SECONDS = 0.35  # loading rich waits until every new member's first request is out
 FRAME_SECONDS = 0.04
@@ -28,15 +30,27 @@ HELP = (
 )
 
 
+class _NoteHandler(logging.Handler):
+    """Shows warnings as notes. On standard error they would overwrite the line that is being typed."""
+
+    def __init__(self, note: Callable[[str], None]) -> None:
+        super().__init__(logging.WARNING)
+        self._note = note
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._note(record.getMessage())
+
+
 class PaneView:
     def __init__(self, actor: Actor) -> None:
-        self.actor, self.team, self.name = actor, actor.team, actor.name
+        self.actor = actor
+        self.team = actor.team
+        self.name = actor.name
         self._user = Actor(actor.team, USER)
         self._queue: queue.SimpleQueue[Event | Request | str | None] = queue.SimpleQueue()
-        self._typed: list[str] = []  # already on the screen, though the agent has yet to hear it
-        self._request: Request | None = None
-        self._swapped_at = 0.0
-        self._answered = ""
+        self._typed: list[str] = []  # messages that are on the screen, but that the agent has yet to read
+        self._prompt = AnswerPrompt(self._user)
+        logging.getLogger("tmuxteam").addHandler(_NoteHandler(self._note))
         self._input = InputLine(self.team.file_of(self.name, "history"), self._on_text, self._interrupt)
         if self.name == LEAD and not self.team.config.goal:
             self._note(f"Tell the lead what the team should do. {HELP}")
@@ -56,7 +70,7 @@ class PaneView:
 
     def _draw(self) -> None:
         time.sleep(WARM_UP_SECONDS)
-        from tmuxteam.runtimes.api.painter import Painter
+        from tmuxteam.runtimes.api.painter import Painter  # it loads rich, which is slow
 
         painter = Painter(self.team)
         threading.Thread(target=self._watch_requests, daemon=True).start()
@@ -65,7 +79,7 @@ class PaneView:
             time.sleep(FRAME_SECONDS)
             items += (self._queue.get() for _ in range(self._queue.qsize()))
             with suppress(OSError):  # the pane was closed
-                self._input.write(*painter.paint(items, self._request, os.get_terminal_size()))
+                self._input.write(*painter.paint(items, self._prompt.request, os.get_terminal_size()))
 
     def _watch_requests(self) -> None:
         """The lead's pane shows everyone's questions for the user, one at a time. A teammate's shows its own."""
@@ -88,11 +102,8 @@ class PaneView:
                 listener.wait()
 
     def _show_first(self, requests: list[Request]) -> None:
-        first = next((each for each in requests if self.name in (LEAD, each.sender)), None)
-        if first != self._request:
-            if first and self._request and self._request.id != self._answered:
-                self._swapped_at = time.monotonic()
-            self._request = first
+        first = next((request for request in requests if self.name in (LEAD, request.sender)), None)
+        if self._prompt.show(first):
             self._queue.put(first)
 
     def _interrupt(self) -> None:
@@ -100,8 +111,9 @@ class PaneView:
 
     def _on_text(self, text: str) -> None:
         try:
-            if self._request and approvals.TYPED_ANSWER.fullmatch(text.strip()):
-                self._answer(self._request, text)
+            note = self._prompt.take(text)
+            if note:
+                self._note(note)
             elif re.fullmatch(r"/[a-z]+", text.strip()):
                 self._command(text.strip())
             else:
@@ -110,12 +122,6 @@ class PaneView:
                 self._user.send(self.name, text)
         except EXPECTED as error:
             self._note(printable(explain(error)))
-
-    def _answer(self, request: Request, text: str) -> None:
-        if time.monotonic() - self._swapped_at < 1:
-            raise TeamError("That request was answered elsewhere, and this is a new one. Read it, and answer again.")
-        self._answered = request.id
-        self._note(approvals.answer_typed(self._user, request, text) or "")
 
     def _command(self, command: str) -> None:
         match command:
@@ -128,7 +134,8 @@ class PaneView:
                 self._note(list_tasks(self.team))
             case "/team":
                 self._note(list_members(self.team))
+            case "/help":
+                self._note(HELP)
             case _:
-                self._note(
-                    f"{nearest(command, ['/exit', '/tasks', '/team']) if command != '/help' else ''} {HELP}".strip()
-                )
+                hint = nearest(command, ["/exit", "/tasks", "/team"])
+                self._note(f"{hint} {HELP}".strip())
