@@ -1,4 +1,4 @@
-"""Reading, replacing and locking files so that no crash leaves one half written."""
+"""Read, replace and lock files so that no crash leaves one half written."""
 
 import os
 from collections.abc import Iterator
@@ -47,11 +47,12 @@ def save(path: Path, value: object) -> None:
 
 
 def private(path: str, flags: int) -> int:
+    """An opener for `open` that creates a file which only this user can read."""
     return os.open(path, flags, 0o600)
 
 
 def read_text(path: Path) -> str:
-    """A file that a person wrote: UTF-8, with or without a BOM, with any line endings."""
+    """Read a file that a person wrote. It may have a BOM and any line endings, but must be UTF-8."""
     try:
         return path.read_text("utf-8-sig")
     except UnicodeError:
@@ -60,7 +61,7 @@ def read_text(path: Path) -> str:
 
 @contextmanager
 def locked(path: Path, seconds: float = LOCK_SECONDS) -> Iterator[None]:
-    from filelock import FileLock, Timeout
+    from filelock import FileLock, Timeout  # it is slow to load, and commands that only read take no lock
 
     if not path.parent.is_dir():  # filelock would create it, and so bring a removed team back
         raise TeamError(f"{path.parent} is gone, so the team no longer exists.")

@@ -1,4 +1,4 @@
-"""Finding, watching and ending processes, without ever mistaking a reused id."""
+"""Find, watch and end processes, without ever mistaking a reused id for the process that had it."""
 
 import math
 import os
@@ -8,6 +8,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 import psutil
@@ -20,8 +21,10 @@ KILL_SECONDS = 5
 
 
 def _identity(process: psutil.Process) -> Proc:
-    # On Linux the start is kept as time since boot, so setting the clock cannot make a live process look dead.
-    return Proc(process.pid, round(process.create_time() - (psutil.boot_time() if psutil.LINUX else 0), 2))
+    start = process.create_time()
+    if psutil.LINUX:
+        start -= psutil.boot_time()  # so that setting the clock cannot make a live process look dead
+    return Proc(process.pid, round(start, 2))
 
 
 def identify(pid: int) -> Proc | None:
@@ -44,19 +47,23 @@ def send_signal(proc: Proc, number: int) -> None:
 
 
 def any_busy(procs: Iterable[Proc], for_less_than: float = math.inf) -> bool:
-    """Whether one of them, or a child, is using the processor or the disk, with under so many seconds of it."""
+    """Whether one of them, or a child, is using the processor or the disk.
+
+    A process that has already used `for_less_than` seconds of processor time does not count.
+    """
     pids = {proc.pid for proc in procs}
-    return any(
-        process.info["status"] in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
-        and (process.pid in pids or process.info["ppid"] in pids)
-        and sum((process.info["cpu_times"] or ())[:4]) < for_less_than
-        for process in psutil.process_iter(["ppid", "status", "cpu_times"])
-    )
+    for process in psutil.process_iter(["ppid", "status", "cpu_times"]):
+        related = process.pid in pids or process.info["ppid"] in pids
+        busy = process.info["status"] in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
+        if related and busy and sum((process.info["cpu_times"] or ())[:4]) < for_less_than:
+            return True
+    return False
 
 
 def await_exit(proc: Proc) -> None:
-    """Block, at no cost, until the process is over."""
-    with suppress(OSError, AttributeError):  # Linux: unlike psutil's wait, this does not need the parent to reap it
+    """Block until the process has exited."""
+    # Only Linux has pidfds. Unlike psutil's wait, they need no polling, and no parent that reaps the process.
+    with suppress(OSError, AttributeError):
         handle = os.pidfd_open(proc.pid)
         if alive(proc):
             select.select([handle], [], [])
@@ -75,7 +82,7 @@ def wait_for(condition: Callable[[], object], seconds: float) -> bool:
     return True
 
 
-class Seen(NamedTuple):
+class ProcessInfo(NamedTuple):
     proc: Proc
     parent: int
     name: str
@@ -83,73 +90,83 @@ class Seen(NamedTuple):
     run: Run | None
 
 
-def _look(process: psutil.Process) -> Seen | None:
+def _inspect(process: psutil.Process) -> ProcessInfo | None:
     with suppress(psutil.Error), process.oneshot():
         if process.uids().real != os.getuid() or process.status() == psutil.STATUS_ZOMBIE:
             return None
-        run = mark = None
+        run = None
+        mark = None
         with suppress(psutil.AccessDenied, OSError):
             run = decode_run(process.environ().get(RUN_VARIABLE))
-            mark = run.mark if run else None
-        if mark is None and psutil.LINUX:
+        if run:
+            mark = run.mark
+        elif psutil.LINUX:
             with suppress(psutil.AccessDenied):
                 mark = as_mark(process.rlimit(MARK_LIMIT)[0])
-        return Seen(_identity(process), process.ppid(), process.name(), mark, run)
+        return ProcessInfo(_identity(process), process.ppid(), process.name(), mark, run)
     return None
+
+
+def _is_tmux_server(info: ProcessInfo) -> bool:
+    return info.name == "tmux: server" or (info.name == "tmux" and info.parent == 1)
 
 
 class ProcessTable:
     """This user's processes at one moment."""
 
     def __init__(self) -> None:
-        self.seen: dict[int, Seen] = {}
+        self.seen: dict[int, ProcessInfo] = {}
         self._children: dict[int, list[int]] = defaultdict(list)
         for pid in psutil.pids():
             with suppress(psutil.Error):
-                if seen := _look(psutil.Process(pid)):
-                    self.seen[pid] = seen
-                    self._children[seen.parent].append(pid)
+                info = _inspect(psutil.Process(pid))
+                if info:
+                    self.seen[pid] = info
+                    self._children[info.parent].append(pid)
         # A tmux server is the user's even if a member started it, and so is each pane that inherits its mark.
-        self._servers = {pid for pid, seen in self.seen.items() if self._is_server(seen)}
-        self._inherited = {
-            pid
-            for server in self._servers
-            if self.seen[server].mark
-            for pid in self._below([server])
-            if self.seen[pid].mark == self.seen[server].mark
-        }
+        self._servers = {pid for pid, info in self.seen.items() if _is_tmux_server(info)}
+        self._inherited: set[int] = set()
+        for server in self._servers:
+            mark = self.seen[server].mark
+            if mark:
+                self._inherited |= {pid for pid in self._with_descendants([server]) if self.seen[pid].mark == mark}
 
-    @staticmethod
-    def _is_server(seen: Seen) -> bool:
-        return seen.name == "tmux: server" or (seen.name == "tmux" and seen.parent == 1)
-
-    def _below(self, pids: Iterable[int]) -> set[int]:
-        found, queue = set(), list(pids)
+    def _with_descendants(self, pids: Iterable[int]) -> set[int]:
+        found = set()
+        queue = list(pids)
         while queue:
-            if (pid := queue.pop()) not in found:
+            pid = queue.pop()
+            if pid not in found:
                 found.add(pid)
                 queue += (child for child in self._children[pid] if child not in self._servers)
         return found
 
     def family(self, heads: Iterable[Proc | None], marks: range = range(0)) -> set[Proc]:
-        """These processes, those that bear one of the marks, and all their descendants."""
-        roots = [head.pid for head in heads if head and head.pid in self.seen and self.seen[head.pid].proc == head]
-        roots += [pid for pid, seen in self.seen.items() if seen.mark and seen.mark in marks]
+        """These processes, those that have one of the marks, and all their descendants."""
+        roots = {head.pid for head in heads if head and head.pid in self.seen and self.seen[head.pid].proc == head}
+        roots |= {pid for pid, info in self.seen.items() if info.mark and info.mark in marks}
         spared = self._servers | self._inherited | {os.getpid()}
-        return {self.seen[pid].proc for pid in self._below(set(roots) - spared) - spared}
+        return {self.seen[pid].proc for pid in self._with_descendants(roots - spared) - spared}
 
 
 def end_family(heads: Iterable[Proc | None], marks: range = range(0)) -> None:
-    """TERM, then KILL, until a fresh look finds nothing: a process may fork while it is being ended."""
+    """Send TERM, and then KILL until a new scan finds nothing, since a process may fork while it is being ended."""
     family = ProcessTable().family(heads, marks)
     for proc in family:
         send_signal(proc, signal.SIGTERM)
         send_signal(proc, signal.SIGCONT)
-    wait_for(lambda: not any(map(alive, family)), TERM_SECONDS)
+    wait_for(partial(_all_gone, family), TERM_SECONDS)
     deadline = time.monotonic() + KILL_SECONDS
-    while family and (family := ProcessTable().family(family, marks)):
+    while family:
+        family = ProcessTable().family(family, marks)
+        if not family:
+            return
         if time.monotonic() > deadline:
             raise TeamError(f"These processes outlive SIGKILL: {', '.join(str(proc.pid) for proc in family)}.")
         for proc in family:
             send_signal(proc, signal.SIGKILL)
-        wait_for(lambda: not any(map(alive, family)), 0.2)
+        wait_for(partial(_all_gone, family), 0.2)
+
+
+def _all_gone(procs: Iterable[Proc]) -> bool:
+    return not any(alive(proc) for proc in procs)

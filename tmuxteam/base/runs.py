@@ -2,7 +2,6 @@
 
 import os
 import resource
-from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -29,8 +28,8 @@ class Run(Record):
     token: int
     host: str
     supervisor: Proc
-    folder: str  # holds its socket and doorbells
-    socket: str | None = None  # of its tmux server
+    folder: str  # holds its socket and wake-up pipes
+    socket: str | None = None  # the path of its tmux server's socket
     slot: int = msgspec.field(default=0, name="seat")  # in a member's environment, that member's number
 
     @property
@@ -39,6 +38,7 @@ class Run(Record):
 
     @property
     def mark(self) -> int:
+        """The run and the member as one number, which fits in a resource limit."""
         return self.token * SLOTS + self.slot
 
     def encode(self) -> str:
@@ -50,23 +50,33 @@ def new_token() -> int:
 
 
 def decode_run(text: str | None) -> Run | None:
-    with suppress(msgspec.DecodeError, UnicodeError):
+    try:
         return msgspec.json.decode(text or "", type=Run)
-    return None
+    except (msgspec.DecodeError, UnicodeError):
+        return None
 
 
 def own_mark() -> int | None:
     """The mark that this process inherited, if a member started it."""
-    if run := decode_run(os.environ.get(RUN_VARIABLE)):
+    run = decode_run(os.environ.get(RUN_VARIABLE))
+    if run:
         return run.mark
-    return as_mark(resource.getrlimit(MARK_LIMIT)[0]) if hasattr(resource, "prlimit") else None
+    if hasattr(resource, "prlimit"):  # only Linux has it
+        return as_mark(resource.getrlimit(MARK_LIMIT)[0])
+    return None
 
 
 def as_mark(limit: int) -> int | None:
-    return limit if limit // SLOTS >> 40 == MARK_PREFIX else None
+    """The value of a resource limit, if it is one of our marks."""
+    token = limit // SLOTS
+    if token >> 40 == MARK_PREFIX:
+        return limit
+    return None
 
 
 def this_host() -> str:
-    """Process ids mean something only on one machine, in one pid namespace."""
-    space = "/proc/self/ns/pid"
-    return f"{os.uname().nodename}#{os.readlink(space) if os.path.exists(space) else ''}"
+    """The machine and the pid namespace, since a process id means nothing outside them."""
+    namespace = ""
+    if os.path.exists("/proc/self/ns/pid"):
+        namespace = os.readlink("/proc/self/ns/pid")
+    return f"{os.uname().nodename}#{namespace}"

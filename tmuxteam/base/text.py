@@ -1,4 +1,4 @@
-"""Keeping text as text, and short enough."""
+"""Make text safe to print, and short enough to show."""
 
 import re
 
@@ -12,7 +12,9 @@ def printable(text: str) -> str:
 
 def one_line(text: str, width: int = 100) -> str:
     line = " ".join(printable(text[: width * 4]).split())
-    return line if len(line) <= width else line[: width - 1] + "…"
+    if len(line) <= width:
+        return line
+    return line[: width - 1] + "…"
 
 
 def clip(text: str, limit: int) -> str:
@@ -24,11 +26,17 @@ def clip(text: str, limit: int) -> str:
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith("s") else "s")
+    if number == 1:
+        return f"1 {noun}"
+    if noun.endswith("s"):
+        return f"{number:,} {noun}es"
+    return f"{number:,} {noun}s"
 
 
 def duration(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     if minutes >= 60:
         return f"{minutes // 60} h {minutes % 60} min"
-    return f"{minutes} min {rest} s" if minutes else f"{seconds:.1f} s"
+    if minutes:
+        return f"{minutes} min {rest} s"
+    return f"{seconds:.1f} s"

@@ -1,4 +1,4 @@
-"""Markdown with front matter, as people write it: often not valid YAML, mostly for a colon in the description."""
+"""Read Markdown with front matter as people write it, which is often not valid YAML."""
 
 import re
 import textwrap
@@ -8,10 +8,10 @@ from typing import Any
 from tmuxteam.base.errors import TeamError
 from tmuxteam.base.files import read_text
 
-KEY = re.compile(r"(\s*)[\"']?([A-Za-z][\w-]*)[\"']?\s*:(.*)")
-# Lines of the sample dialogues that descriptions often hold.
+KEY = re.compile(r"(?P<indent>\s*)[\"']?(?P<key>[A-Za-z][\w-]*)[\"']?\s*:(?P<value>.*)")
+# Descriptions often hold sample dialogues, whose lines start with these words and a colon.
 DIALOGUE = {"user", "assistant", "context", "example", "examples", "commentary", "http", "https"}
-# Losing one of these in the entry before it would widen a role.
+# If one of these keys were read as part of the entry before it, the role would be allowed more than it says.
 LIMITS = {"tools", "disallowedtools", "permissionmode"}
 
 
@@ -20,24 +20,29 @@ def read_front_matter(path: Path) -> tuple[dict[str, Any], str] | None:
     text = read_text(path).lstrip()
     if not text.startswith("---"):
         return None
-    if not (found := re.match(r"---\s*?\n(.*?)^[ \t]*---[^\S\n]*$(.*)", text, re.DOTALL | re.MULTILINE)):
+    found = re.match(r"---\s*?\n(.*?)^[ \t]*---[^\S\n]*$(.*)", text, re.DOTALL | re.MULTILINE)
+    if not found:
         raise TeamError(f"{path}: the front matter has no closing '---' line.")
     entries = _entries(path, textwrap.dedent(found[1].replace("\xa0", " ")).split("\n"))
     return {key: _value(path, key, lines) for key, lines in entries.items()}, found[2].strip()
 
 
 def _entries(path: Path, lines: list[str]) -> dict[str, list[str]]:
+    """The lines of each key's value."""
     entries: dict[str, list[str]] = {}
     current = ""
     for line in lines:
         found = KEY.match(line)
-        key = re.sub("[-_]", "", found[2]).lower() if found else ""
-        nested = bool(current) and entries[current][0][:1] in ("", "|", ">")
-        in_prose = current == "description" and not nested
-        if found and not (found[1] and nested) and not (in_prose and key in DIALOGUE):
+        key = ""
+        if found:
+            key = re.sub("[-_]", "", found["key"]).lower()
+        in_block = bool(current) and entries[current][0][:1] in ("", "|", ">")
+        in_prose = current == "description" and not in_block
+        if found and not (found["indent"] and in_block) and not (in_prose and key in DIALOGUE):
             if key in entries:
-                raise TeamError(f"{path}: {found[2]!r} is given twice.")
-            current, entries[key] = key, [found[3].strip()]
+                raise TeamError(f"{path}: {found['key']!r} is given twice.")
+            current = key
+            entries[key] = [found["value"].strip()]
         elif not line.strip() or (line.startswith("#") and not in_prose):
             continue
         elif not current or (line.split()[0].lower() in LIMITS and not line[0].isspace()):
@@ -52,8 +57,10 @@ def _entries(path: Path, lines: list[str]) -> dict[str, list[str]]:
 def _value(path: Path, key: str, lines: list[str]) -> Any:
     plain = " ".join(line.strip() for line in lines).strip()
     if lines[0] and lines[0][0] not in "\"'[|>#":
-        return plain if key == "description" else re.sub(r"\s#.*", "", plain).strip()
-    import yaml
+        if key == "description":  # a "#" there is text, not a comment
+            return plain
+        return re.sub(r"\s#.*", "", plain).strip()
+    import yaml  # it is slow to load, and most values are plain
 
     try:
         return yaml.load("key: " + "\n".join(lines).expandtabs(2), yaml.BaseLoader)["key"]

@@ -1,6 +1,7 @@
-"""Roles: Claude Code's subagent definitions."""
+"""Read roles, which are Claude Code's subagent definitions."""
 
 import re
+from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
@@ -30,12 +31,14 @@ class Roles:
         for folder in claude_folders(cwd):
             for path in sorted((folder / "agents").rglob("*.md")):
                 try:
-                    # A broken role must not be replaced by a weaker one of its name, which may allow more.
-                    if (role := read_role(path)) and role.name not in self._broken:
-                        self.by_name.setdefault(role.name, role)
+                    role = read_role(path)
                 except EXPECTED as error:
                     self.warnings.append(f"Role not loaded: {explain(error)}")
                     self._broken[path.stem] = explain(error)
+                    continue
+                # A broken role must not be replaced by a weaker one of its name, which may allow more.
+                if role and role.name not in self._broken:
+                    self.by_name.setdefault(role.name, role)
 
     def get(self, name: str) -> Role:
         if name in self.by_name:
@@ -45,13 +48,13 @@ class Roles:
         if name in self._broken:
             raise TeamError(f"The role {name} is broken: {self._broken[name]}")
         known = ", ".join(self.by_name) or "none; they live in .claude/agents/"
-        raise TeamError(
-            " ".join([f"There is no role {name!r}.{nearest(name, self.by_name)} Roles: {known}.", *self.warnings])
-        )
+        problem = f"There is no role {name!r}.{nearest(name, self.by_name)} Roles: {known}."
+        raise TeamError(" ".join([problem, *self.warnings]))
 
 
 def read_role(path: Path) -> Role | None:
-    if not (parsed := read_front_matter(path)):
+    parsed = read_front_matter(path)
+    if not parsed:
         if path.stem.upper() == "README":
             return None
         raise TeamError(f"{path}: it does not start with '---' front matter.")
@@ -63,35 +66,41 @@ def read_role(path: Path) -> Role | None:
 
 
 def _role(fields: dict[str, Any], body: str, path: Path) -> Role:
-    def word(key: str, valid: Any = None) -> str:
-        value = fields.get(key, "")
-        if not isinstance(value, str) or (value and valid and value.strip() not in valid):
-            raise TeamError(f"{key} cannot be {value!r}.")
-        return value.strip()
-
-    if not word("name"):
+    name = _text_field(fields, "name")
+    if not name:
         raise TeamError("it has no name.")
     for key in fields.keys() - {"tools", "disallowedtools"}:
-        if key == "allowedtools" or (key[0] in "td" and (nearest(key, ["tools", "disallowedtools"]))):
+        if key == "allowedtools" or (key[0] in "td" and nearest(key, ["tools", "disallowedtools"])):
             raise TeamError(f"{key!r} looks like a limit on tools, but the keys are 'tools' and 'disallowedTools'.")
-    if word("maxturns") and not word("maxturns").isdecimal():
+    max_turns = _text_field(fields, "maxturns")
+    if max_turns and not max_turns.isdecimal():
         raise TeamError("maxTurns must be a whole number.")
-    tools = _tools(fields["tools"]) if "tools" in fields else None
+    tools: list[str] | None = _tools(fields.get("tools", "*"))
+    if tools == ["*"]:
+        tools = None
+    color = _text_field(fields, "color")
     return Role(
-        name=word("name"),
+        name=name,
         description=str(fields.get("description", "")).strip(),
         path=str(path),
         body=body,
-        tools=None if tools == ["*"] else tools,
+        tools=tools,
         disallowed_tools=_tools(fields.get("disallowedtools", "")),
-        model=word("model") or None,
-        mode=MODE_NAMES.get(word("permissionmode", MODE_NAMES)),
-        max_turns=int(word("maxturns") or 0) or None,
-        effort=word("effort", EFFORTS) or None,
-        worktree=word("isolation", ["worktree"]) == "worktree",
+        model=_text_field(fields, "model") or None,
+        mode=MODE_NAMES.get(_text_field(fields, "permissionmode", MODE_NAMES)),
+        max_turns=int(max_turns or 0) or None,
+        effort=_text_field(fields, "effort", EFFORTS) or None,
+        worktree=_text_field(fields, "isolation", ["worktree"]) == "worktree",
         has_hooks="hooks" in fields,
-        color=word("color") if word("color") in COLORS else None,
+        color=color if color in COLORS else None,
     )
+
+
+def _text_field(fields: dict[str, Any], key: str, valid: Container[str] | None = None) -> str:
+    value = fields.get(key, "")
+    if not isinstance(value, str) or (value and valid and value.strip() not in valid):
+        raise TeamError(f"{key} cannot be {value!r}.")
+    return value.strip()
 
 
 def _tools(value: object) -> list[str]:

@@ -17,12 +17,16 @@ def _file() -> Path:
     return paths.root() / "tmuxteam" / "trusted.json"
 
 
+def _trusted_folders() -> list[str]:
+    return (load(_file(), Trusted) or Trusted()).folders
+
+
 def is_trusted(folder: Path) -> bool:
-    """Trust is for one folder: a repository cloned inside it does not inherit it."""
-    return str(folder) in (load(_file(), Trusted) or Trusted()).folders
+    """Trust is for one folder, so a repository that is cloned inside it does not inherit it."""
+    return str(folder) in _trusted_folders()
 
 
 def remember(folder: Path) -> None:
     paths.make_private(_file().parent)
     with locked(_file().with_suffix(".lock")):
-        save(_file(), Trusted(sorted({*(load(_file(), Trusted) or Trusted()).folders, str(folder)})))
+        save(_file(), Trusted(sorted({*_trusted_folders(), str(folder)})))

@@ -10,7 +10,7 @@ from tmuxteam.demo.server import ApiRequest, ScriptedReply, call, reply
 GOAL = "The shop's tests fail. Fix them with a team. (This is a demo: the model is scripted.)"
 TEST_COMMAND = "python -m unittest"
 AFTERWARDS = "I am a scripted model, and my script has ended. Type /exit in the lead's pane to leave the demo."
-Part = Generator[ScriptedReply, ApiRequest, Any]
+Part = Generator[ScriptedReply, ApiRequest, Any]  # one member's script, which is sent each request in turn
 
 
 def _lead() -> Part:
@@ -68,34 +68,36 @@ class DemoScript:
 
     def __call__(self, request: ApiRequest) -> ScriptedReply:
         try:
-            if part := self._parts.get(request.member):
-                answer = part.send(request)
+            if request.member in self._parts:
+                answer = self._parts[request.member].send(request)
             else:
-                answer = next(self._parts.setdefault(request.member, self._cast(request)))
+                self._parts[request.member] = self._part_for(request)
+                answer = next(self._parts[request.member])
         except StopIteration:
-            answer = reply(AFTERWARDS) if "<message" not in request.news else reply()
+            # Only the user gets an answer now. An answer to mail would keep the members talking.
+            answer = reply() if "<message" in request.news else reply(AFTERWARDS)
         answer.pace = self._pace
         return answer
 
-    def _cast(self, request: ApiRequest) -> Part:
+    def _part_for(self, request: ApiRequest) -> Part:
         if request.member == LEAD:
             return _lead()
         if request.member == "prices":
             return _fixer(
                 request,
-                1,
-                "prices.py",
-                "cents * percent",
-                "cents * (100 - percent)",
-                "It returns the *discount*, not the price.",
+                number=1,
+                file="prices.py",
+                old="cents * percent",
+                new="cents * (100 - percent)",
+                finding="It returns the *discount*, not the price.",
             )
         if request.member == "stock":
             return _fixer(
                 request,
-                2,
-                "stock.py",
-                "wanted < in_stock",
-                "wanted <= in_stock",
-                "Off by one: `<` leaves the last item unsold.",
+                number=2,
+                file="stock.py",
+                old="wanted < in_stock",
+                new="wanted <= in_stock",
+                finding="Off by one: `<` leaves the last item unsold.",
             )
         return _checker(request)

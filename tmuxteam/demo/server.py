@@ -5,7 +5,7 @@ import json
 import re
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -27,7 +27,9 @@ class ApiRequest:
     @property
     def member(self) -> str:
         found = re.search(r"Your name is ([\w-]+)\.", json.dumps(self.body.get("system")))
-        return found[1] if found else ""
+        if found:
+            return found[1]
+        return ""
 
     @property
     def step(self) -> int:
@@ -61,7 +63,7 @@ class ScriptedReply:
     stop_reason: str | None = None
     usage: Json = field(default_factory=dict)
     pace: float = 0  # seconds between words
-    tamper: Callable[[Iterator[Json]], Iterator[Json]] = iter  # to break the stream as real ones break
+    tamper: Callable[[Iterator[Json]], Iterator[Json]] | None = None  # breaks the stream as real ones break
 
 
 @dataclass
@@ -80,9 +82,13 @@ def call(tool: str, /, **arguments: Any) -> Json:
 
 
 def reply(*content: str | Json, **options: Any) -> ScriptedReply:
-    return ScriptedReply(
-        [{"type": "text", "text": each} if isinstance(each, str) else each for each in content], **options
-    )
+    return ScriptedReply([_as_block(each) for each in content], **options)
+
+
+def _as_block(content: str | Json) -> Json:
+    if isinstance(content, str):
+        return {"type": "text", "text": content}
+    return content
 
 
 class ScriptedModel(ThreadingHTTPServer):
@@ -107,10 +113,12 @@ class ScriptedModel(ThreadingHTTPServer):
     def answer(self, request: ApiRequest, credentials: str) -> ScriptedReply | Refusal:
         if KEY not in credentials:
             return Refusal(401, "authentication_error", "invalid x-api-key")
-        if fault := next(faults(request.body), None):
+        fault = next(faults(request.body), None)
+        if fault:
             self.refused.append(fault)
             return Refusal(400, "invalid_request_error", fault)
-        if (tokens := request.size // 4) > self.context_window:
+        tokens = request.size // 4
+        if tokens > self.context_window:
             return Refusal(400, "invalid_request_error", f"prompt is too long: {tokens} tokens > {self.context_window}")
         self.requests.append(request)
         return self.script(request)
@@ -139,7 +147,8 @@ class _Handler(BaseHTTPRequestHandler):
         request.body = json.loads(data)
         if "count_tokens" in self.path:
             return self._send_json(200, {"input_tokens": len(data) // 4})
-        if named := re.search(r"/models?/([^/:]+)", self.path):  # Bedrock and Vertex put it in the path
+        named = re.search(r"/models?/([^/:]+)", self.path)  # Bedrock and Vertex put the model in the path
+        if named:
             request.body["model"] = named[1]
         answer = self.server.answer(request, f"{self.headers['x-api-key']} {self.headers['authorization']}")
         if isinstance(answer, Refusal):
@@ -162,10 +171,13 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _stream(self, request: ApiRequest, answer: ScriptedReply) -> None:
         self._send_head(200, {"content-type": "text/event-stream", "transfer-encoding": "chunked"})
-        frames = (
-            f"event: {each['type']}\ndata: {json.dumps(each)}\n\n" for each in answer.tamper(_events(request, answer))
-        )
-        for frame in frames if answer.pace or answer.tamper is not iter else ["".join(frames)]:
+        events = _events(request, answer)
+        if answer.tamper:
+            events = answer.tamper(events)
+        frames: Iterable[str] = (f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+        if not answer.pace and not answer.tamper:
+            frames = ["".join(frames)]  # one write is faster
+        for frame in frames:
             self.wfile.write(f"{len(frame):x}\r\n{frame}\r\n".encode())
             if answer.pace:
                 time.sleep(answer.pace)
@@ -177,23 +189,30 @@ def _events(request: ApiRequest, answer: ScriptedReply) -> Iterator[Json]:
     head = {"id": f"msg_{next(_ids):08}", "type": "message", "role": "assistant", "model": request.body["model"]}
     yield {"type": "message_start", "message": head | {"content": [], "stop_reason": None, "usage": usage}}
     for index, block in enumerate(answer.content):
-        start, deltas = block, []
-        if block["type"] == "text":
-            start = block | {"text": ""}
-            deltas = [{"type": "text_delta", "text": word} for word in re.findall(r"\s*\S+\s*", block["text"])]
-        elif block["type"] == "thinking":
-            deltas = [{"type": "signature_delta", "signature": signature(request.body)}]
-        elif "input" in block:
-            start, whole = block | {"input": {}}, json.dumps(block["input"])
-            deltas = [
-                {"type": "input_json_delta", "partial_json": half}
-                for half in (whole[: len(whole) // 2], whole[len(whole) // 2 :])
-            ]
+        start, deltas = _in_pieces(request, block)
         yield {"type": "content_block_start", "index": index, "content_block": start}
-        yield from ({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas)
+        for delta in deltas:
+            yield {"type": "content_block_delta", "index": index, "delta": delta}
         yield {"type": "content_block_stop", "index": index}
-    stop = answer.stop_reason or (
-        "tool_use" if any(each["type"] == "tool_use" for each in answer.content) else "end_turn"
-    )
+    stop = "end_turn"
+    if answer.stop_reason:
+        stop = answer.stop_reason
+    elif any(block["type"] == "tool_use" for block in answer.content):
+        stop = "tool_use"
     yield {"type": "message_delta", "delta": {"stop_reason": stop}, "usage": {"output_tokens": usage["output_tokens"]}}
     yield {"type": "message_stop"}
+
+
+def _in_pieces(request: ApiRequest, block: Json) -> tuple[Json, list[Json]]:
+    """A block as the API streams it: how it starts, and the deltas that complete it."""
+    if block["type"] == "text":
+        words = re.findall(r"\s*\S+\s*", block["text"])
+        return block | {"text": ""}, [{"type": "text_delta", "text": word} for word in words]
+    if block["type"] == "thinking":
+        return block, [{"type": "signature_delta", "signature": signature(request.body)}]
+    if "input" in block:
+        whole = json.dumps(block["input"])
+        middle = len(whole) // 2
+        halves = [whole[:middle], whole[middle:]]
+        return block | {"input": {}}, [{"type": "input_json_delta", "partial_json": half} for half in halves]
+    return block, []

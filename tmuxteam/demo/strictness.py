@@ -7,41 +7,59 @@ from collections.abc import Iterator
 from typing import Any
 
 Json = dict[str, Any]
+Turns = list[tuple[int, Json]]  # each message, after its index in the request
 REMOVED = ("temperature", "top_p", "top_k")
 
 
 def blocks(message: Json) -> list[Json]:
     content = message["content"]
-    return [{"type": "text", "text": content}] if isinstance(content, str) else list(content)
+    if isinstance(content, str):
+        return [{"type": "text", "text": content}]
+    return list(content)
 
 
 def signature(body: Json, upto: int | None = None) -> str:
-    """Signs all that precedes a thinking block. Where the cache marks sit makes no difference."""
+    """A signature of all that precedes a thinking block. Where the cache marks sit makes no difference."""
     text = json.dumps([body.get("system"), body.get("tools"), body["messages"][:upto]], sort_keys=True)
     return hashlib.sha256(text.replace('"cache_control": {"type": "ephemeral"}, ', "").encode()).hexdigest()
 
 
 def faults(body: Json) -> Iterator[str]:
-    yield from (f"{key}: field required" for key in ("model", "max_tokens", "messages") if not body.get(key))
-    yield from (f"{key}: extra inputs are not permitted" for key in REMOVED if key in body)
+    """Each reason for which the API would refuse a request."""
+    for key in ("model", "max_tokens", "messages"):
+        if not body.get(key):
+            yield f"{key}: field required"
+    for key in REMOVED:
+        if key in body:
+            yield f"{key}: extra inputs are not permitted"
     yield from _tool_faults(body.get("tools", []))
     turns = [(index, message) for index, message in enumerate(body.get("messages", [])) if message["role"] != "system"]
-    system = body["system"] if isinstance(body.get("system"), list) else []
-    everything = [*body.get("tools", []), *system, *(block for _, message in turns for block in blocks(message))]
+    yield from _block_faults(body, turns)
+    yield from _turn_faults(body, turns)
+
+
+def _block_faults(body: Json, turns: Turns) -> Iterator[str]:
+    everything = list(body.get("tools", []))
+    if isinstance(body.get("system"), list):
+        everything += body["system"]
+    for _, message in turns:
+        everything += blocks(message)
     if sum("cache_control" in block for block in everything) > 4:
         yield "a maximum of 4 blocks with cache_control may be provided"
     if any(block.get("type") == "text" and not block["text"].strip() for block in everything):
         yield "text content blocks must contain non-whitespace text"
+
+
+def _turn_faults(body: Json, turns: Turns) -> Iterator[str]:
     called: list[str] = []
     searching = False
     for index, message in turns:
         content = blocks(message)
         answered = [block["tool_use_id"] for block in content if block["type"] == "tool_result"]
+        results_come_first = all(block["type"] == "tool_result" for block in content[: len(called)])
         if not content:
             yield f"messages.{index}: content must not be empty"
-        elif sorted(answered) != sorted(called) or any(
-            block["type"] != "tool_result" for block in content[: len(called)]
-        ):
+        elif sorted(answered) != sorted(called) or not results_come_first:
             yield f"messages.{index}: each tool_use needs one tool_result, at the start of the next message"
         elif content[-1]["type"] == "thinking":
             yield f"messages.{index}: the final block of an assistant message cannot be thinking"

@@ -12,7 +12,7 @@ class Delta(Frame):
 
 
 class Paused(Frame):
-    """The call waits, and whatever was streamed so far is void. With no reason, it goes on."""
+    """The call is waiting, and the text streamed so far is to be dropped. With no reason, the call goes on."""
 
     reason: str = ""
 

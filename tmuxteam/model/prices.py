@@ -1,4 +1,4 @@
-"""Turning the API's token counts into dollars."""
+"""Turn the API's token counts into dollars."""
 
 from typing import Any
 
@@ -9,11 +9,11 @@ from tmuxteam.store.usage import Usage
 def counted(counts: dict[str, Any]) -> Usage:
     """One call's tokens. Local servers leave the cache counters out."""
     usage = Usage(
-        1,
-        counts.get("input_tokens") or 0,
-        counts.get("output_tokens") or 0,
-        counts.get("cache_read_input_tokens") or 0,
-        counts.get("cache_creation_input_tokens") or 0,
+        calls=1,
+        input_tokens=counts.get("input_tokens") or 0,
+        output_tokens=counts.get("output_tokens") or 0,
+        cache_read_tokens=counts.get("cache_read_input_tokens") or 0,
+        cache_write_tokens=counts.get("cache_creation_input_tokens") or 0,
         dollars=None,
     )
     usage.context_tokens = usage.tokens
@@ -21,7 +21,8 @@ def counted(counts: dict[str, Any]) -> Usage:
 
 
 def priced(counts: dict[str, Any], model: str, provider: Provider) -> Usage:
-    import genai_prices
+    """One call's tokens and cost. Its `dollars` are None if the model has no known price."""
+    import genai_prices  # it is slow to load, and a team's first request must not wait for it
 
     usage = counted(counts)
     billed = {
@@ -40,5 +41,6 @@ def priced(counts: dict[str, Any], model: str, provider: Provider) -> Usage:
         )
     except LookupError:
         return usage
-    usage.dollars, usage.context_window = float(price.total_price), price.model.context_window or 0
+    usage.dollars = float(price.total_price)
+    usage.context_window = price.model.context_window or 0
     return usage

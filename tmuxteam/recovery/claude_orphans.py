@@ -1,4 +1,4 @@
-"""What `claude --teammate-mode tmux` leaves behind when its lead is killed."""
+"""Find and remove what `claude --teammate-mode tmux` leaves behind when its lead is killed."""
 
 import os
 import shutil
@@ -14,16 +14,15 @@ from tmuxteam.base.runs import Proc
 from tmuxteam.base.terms import TeamState
 from tmuxteam.base.wire import listens
 from tmuxteam.recovery.orphans import Finding, name_processes
-from tmuxteam.recovery.scan import SystemScan
+from tmuxteam.recovery.scan import LocatedPane, SystemScan
 from tmuxteam.store.claude_teams import ClaudeTeam, Config, swarm_lead, teammate_in
 from tmuxteam.tmux.panes import Pane, close_panes, panes_if_any, start_commands
 from tmuxteam.tmux.server import Tmux, TmuxError
 
 KIND = "claude-code"
-Spot = tuple[str, Pane]  # a pane, with the socket of its server
 
 
-def teammate_panes(scan: SystemScan, team: ClaudeTeam) -> dict[str, Spot]:
+def teammate_panes(scan: SystemScan, team: ClaudeTeam) -> dict[str, LocatedPane]:
     """Claude Code records pane ids but no socket, and ids repeat between servers. The pane's command settles it."""
     try:
         config = team.config()
@@ -31,20 +30,25 @@ def teammate_panes(scan: SystemScan, team: ClaudeTeam) -> dict[str, Spot]:
         config = Config()
     recorded = {member.name: member.tmux_pane_id for member in config.members}
     lead = config.lead_process.pid if config.lead_process else None
-    return {
-        name: (path, pane)
-        for path in dict.fromkeys([*scan.sockets, *_sockets_of(scan, team)])
-        for (name, of_team), pane in _teammates_on(scan, path)
-        if of_team == team.name and (recorded.get(name) == pane.id or (lead and swarm_lead(path) == lead))
-    }
+    panes = {}
+    for path in dict.fromkeys([*scan.sockets, *_sockets_of(scan, team)]):
+        is_leads_server = lead and swarm_lead(path) == lead
+        for (name, team_name), pane in _teammates_on(scan, path):
+            if team_name == team.name and (recorded.get(name) == pane.id or is_leads_server):
+                panes[name] = LocatedPane(path, pane)
+    return panes
 
 
 def _teammates_on(scan: SystemScan, path: str) -> Iterator[tuple[tuple[str, str], Pane]]:
-    if panes := scan.panes(path):
-        commands = start_commands(Tmux(path))
-        for pane in panes:
-            if teammate := teammate_in(commands.get(pane.id, "")):
-                yield teammate, pane
+    """Each pane of a server that runs a teammate, after the names of that teammate and its team."""
+    panes = scan.panes(path)
+    if not panes:
+        return
+    commands = start_commands(Tmux(path))
+    for pane in panes:
+        teammate = teammate_in(commands.get(pane.id, ""))
+        if teammate:
+            yield teammate, pane
 
 
 def _sockets_of(scan: SystemScan, team: ClaudeTeam) -> Iterator[str]:
@@ -53,8 +57,10 @@ def _sockets_of(scan: SystemScan, team: ClaudeTeam) -> Iterator[str]:
         with suppress(psutil.Error):
             process = psutil.Process(pid)
             teammate = teammate_in(" ".join(process.cmdline()))
-            if teammate and teammate[1] == team.name and (inside := process.environ().get("TMUX")):
-                yield os.path.realpath(inside.rsplit(",", 2)[0])
+            if teammate and teammate[1] == team.name:
+                variable = process.environ().get("TMUX")  # it holds "SOCKET,PID,SESSION"
+                if variable:
+                    yield os.path.realpath(variable.rsplit(",", 2)[0])
 
 
 def claude_orphans(scan: SystemScan) -> Iterator[Finding]:
@@ -65,59 +71,63 @@ def claude_orphans(scan: SystemScan) -> Iterator[Finding]:
         if state == TeamState.RUNNING:
             continue
         try:
-            spots = list(teammate_panes(scan, team).values())
+            panes = list(teammate_panes(scan, team).values())
         except TmuxError as error:
             yield Finding(team.name, KIND, TeamState.UNKNOWN, f"{evidence}, but {error}")
             continue
-        claimed.update(path for path, _ in spots)
-        yield _finding(scan, team.name, state, evidence, spots, team)
+        claimed.update(located.socket for located in panes)
+        yield _finding(scan, team.name, state, evidence, panes, team)
     for path in scan.sockets:
-        if (lead := swarm_lead(path)) and path not in claimed and not identify(lead):
-            yield from _lone_swarm(scan, path, lead, {team.name for team in teams})
+        lead = swarm_lead(path)
+        if lead and path not in claimed and not identify(lead):
+            yield from _unclaimed_server(scan, path, lead, {team.name for team in teams})
 
 
-def _lone_swarm(scan: SystemScan, path: str, lead: int, teams: set[str]) -> Iterator[Finding]:
+def _unclaimed_server(scan: SystemScan, path: str, lead: int, teams: set[str]) -> Iterator[Finding]:
+    """What is left of a dead lead's hidden tmux server, where no team's folder accounts for it."""
     name = os.path.basename(path)
     if not listens(path):
-        yield Finding(
-            name, KIND, TeamState.ORPHANED, "nothing listens on it", partial(_unlink_if_dead, path), files=[path]
-        )
+        remove = partial(_unlink_if_dead, path)
+        yield Finding(name, KIND, TeamState.ORPHANED, "nothing listens on it", remove, files=[path])
         return
     with suppress(TmuxError):
-        spots = [(path, pane) for (_, team), pane in _teammates_on(scan, path) if team not in teams]
+        panes = [LocatedPane(path, pane) for (_, team), pane in _teammates_on(scan, path) if team not in teams]
         # A server that we cannot see runs in another pid namespace, where its lead may be alive.
-        if spots and spots[0][1].server_pid in scan.processes.seen:
-            yield _finding(scan, name, TeamState.ORPHANED, f"its lead (pid {lead}) is gone", spots, None)
+        if panes and panes[0].pane.server_pid in scan.processes.seen:
+            yield _finding(scan, name, TeamState.ORPHANED, f"its lead (pid {lead}) is gone", panes, None)
 
 
 def _finding(
-    scan: SystemScan, name: str, state: TeamState, evidence: str, spots: list[Spot], team: ClaudeTeam | None
+    scan: SystemScan, name: str, state: TeamState, evidence: str, panes: list[LocatedPane], team: ClaudeTeam | None
 ) -> Finding:
-    heads = [seen.proc for _, pane in spots if not pane.dead and (seen := scan.processes.seen.get(pane.pid))]
-    return Finding(
-        name,
-        KIND,
-        state,
-        evidence,
-        partial(_remove, team, spots, heads),
-        name_processes(scan, scan.processes.family(heads)),
-        [f"{pane.id} in {pane.session_name} on {path}" for path, pane in spots],
-        [str(team.folder)] if team else [],
-    )
+    seen = scan.processes.seen
+    heads = [seen[pane.pid].proc for _, pane in panes if not pane.dead and pane.pid in seen]
+    finding = Finding(name, KIND, state, evidence, partial(_remove, team, panes, heads))
+    finding.processes = name_processes(scan, scan.processes.family(heads))
+    finding.panes = [f"{pane.id} in {pane.session_name} on {path}" for path, pane in panes]
+    if team:
+        finding.files = [str(team.folder)]
+    return finding
 
 
-def _remove(team: ClaudeTeam | None, spots: list[Spot], heads: list[Proc]) -> None:
+def _remove(team: ClaudeTeam | None, panes: list[LocatedPane], heads: list[Proc]) -> None:
     if team and team.judge()[0] == TeamState.RUNNING:
         raise TeamError("its lead is running again")
     end_family(heads)
-    for path in {path for path, _ in spots}:
-        doomed = {(pane.id, pane.pid) for where, pane in spots if where == path}
-        with suppress(TmuxError):  # a server whose last pane has just closed drops the question
-            close_panes(Tmux(path), [pane.id for pane in panes_if_any(Tmux(path)) if (pane.id, pane.pid) in doomed])
-        if swarm_lead(path) and wait_for(lambda: not listens(path), 1):  # noqa: B023
-            _unlink_if_dead(path)
+    for path in {located.socket for located in panes}:
+        _close_on_server(path, [located.pane for located in panes if located.socket == path])
     if team:
         shutil.rmtree(team.folder, ignore_errors=True)
+
+
+def _close_on_server(path: str, panes: list[Pane]) -> None:
+    """Close the panes that still hold the same process, and remove the socket of a hidden server that then exits."""
+    tmux = Tmux(path)
+    to_close = {(pane.id, pane.pid) for pane in panes}
+    with suppress(TmuxError):  # a server whose last pane has just closed exits without answering
+        close_panes(tmux, [pane.id for pane in panes_if_any(tmux) if (pane.id, pane.pid) in to_close])
+    if swarm_lead(path) and wait_for(lambda: not listens(path), 1):
+        _unlink_if_dead(path)
 
 
 def _unlink_if_dead(path: str) -> None:

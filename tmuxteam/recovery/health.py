@@ -1,4 +1,4 @@
-"""Whether a team is alive, from the disk and the process table alone."""
+"""Judge whether a team is alive, from the disk and the process table alone."""
 
 from tmuxteam.base.errors import TeamError
 from tmuxteam.base.processes import alive
@@ -10,7 +10,7 @@ from tmuxteam.store.team import Team
 
 
 def judge_run(run: Run, roster: Roster | None) -> tuple[TeamState, str]:
-    """Its state, with the evidence."""
+    """The state of a run, and the evidence for it."""
     if not alive(run.supervisor):
         if run.host != this_host():
             return TeamState.UNKNOWN, f"it ran in {run.host}, which cannot be checked from here"
@@ -22,7 +22,8 @@ def judge_run(run: Run, roster: Roster | None) -> tuple[TeamState, str]:
 
 def judge(team: Team) -> tuple[TeamState, str]:
     try:
-        if not (run := team.run()):
+        run = team.run()
+        if not run:
             return TeamState.ENDED, "it was stopped"
         return judge_run(run, team.roster())
     except TeamError as error:
@@ -37,10 +38,13 @@ def orphaned_teams() -> list[str]:
 def current_members(team: Team) -> list[Member]:
     """The roster, corrected for the deaths that no supervisor was there to note."""
     members = team.roster().members
-    if (run := team.run()) and run.host == this_host() and not alive(run.supervisor):
+    run = team.run()
+    if not run:
+        for member in members:
+            member.state = State.STOPPED
+    elif run.host == this_host() and not alive(run.supervisor):
         for member in members:
             if not member.state.gone and not alive(member.process):
-                member.state, member.detail = State.DEAD, ""
-    for member in members if not run else []:
-        member.state = State.STOPPED
+                member.state = State.DEAD
+                member.detail = ""
     return members

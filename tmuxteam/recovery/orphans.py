@@ -1,4 +1,4 @@
-"""What cleanup finds among our own teams, each with its evidence and its remedy."""
+"""Find what our own teams have left behind, each with its evidence and a way to remove it."""
 
 import shutil
 import time
@@ -45,7 +45,10 @@ def name_processes(scan: SystemScan, procs: set[Proc]) -> list[str]:
 
 def dead_runs(scan: SystemScan) -> Iterator[Finding]:
     runs = _all_runs(scan)
-    yield from filter(None, (_examine(scan, run) for run in runs))
+    for run in runs:
+        finding = _examine(scan, run)
+        if finding:
+            yield finding
     recorded = {run.team for run in runs}
     for team in Team.all():
         if not team.ended and team.name not in recorded:
@@ -60,59 +63,79 @@ def _forget_run(team: Team) -> None:
 
 def _all_runs(scan: SystemScan) -> list[Run]:
     """A run leaves its record in five places. Any one is enough to find the rest."""
-    root, base = paths.root(), paths.runtime_base()
+    root = paths.root()
     found: list[Run | None] = []
-    for path in (parent / name / "run.json" for parent in (root / "tmuxteam", base) for name in names_in(parent)):
-        with suppress(TeamError, OSError):
-            found.append(load(path, Run))
+    for parent in (root / "tmuxteam", paths.runtime_base()):
+        for name in names_in(parent):
+            with suppress(TeamError, OSError):
+                found.append(load(parent / name / "run.json", Run))
     on_record = {run.team for run in found if run and run.root == str(root)}
     for name in set(names_in(root / "teams")) - on_record:
         with suppress(TeamError, OSError):
-            found.append(roster.run if (roster := load(root / "teams" / name / "config.json", Roster)) else None)
-    found += [seen.run for seen in scan.processes.seen.values()]
+            roster = load(root / "teams" / name / "config.json", Roster)
+            if roster:
+                found.append(roster.run)
+    found += [process.run for process in scan.processes.seen.values()]
     found += [pane.run for _, pane in scan.readable_panes(scan.sockets)]
-    return list({run.token: run for run in reversed(found) if run and run.root == str(root)}.values())[::-1]
+    by_token: dict[int, Run] = {}
+    for run in found:
+        if run and run.root == str(root):
+            by_token.setdefault(run.token, run)
+    return list(by_token.values())
 
 
 def _examine(scan: SystemScan, run: Run) -> Finding | None:
     team = Team(run.team, Path(run.root))
     roster = teardown.roster_of(team, run)
-    heads = [member.process for member in roster.members] if roster else []
+    heads = []
+    if roster:
+        heads = [member.process for member in roster.members]
     state, evidence = judge_run(run, roster)
-    if state == TeamState.RUNNING and (not roster or not roster.session or any(map(alive, heads))):
+    if state == TeamState.RUNNING and (not roster or not roster.session or any(alive(head) for head in heads)):
         return None
-    try:
-        panes = [pane for pane in scan.panes(run.socket) if pane.member_of(run.token)] if run.socket else []
-    except TmuxError as error:
-        return Finding(run.team, "tmuxteam", TeamState.UNKNOWN, f"{evidence}, but {error}")
+    panes = []
+    if run.socket:
+        try:
+            panes = [pane for pane in scan.panes(run.socket) if pane.member_of(run.token)]
+        except TmuxError as error:
+            return Finding(run.team, "tmuxteam", TeamState.UNKNOWN, f"{evidence}, but {error}")
     if state == TeamState.RUNNING:
         if panes or not _lost_its_session(run):
             return None
-        state, evidence = TeamState.ORPHANED, "its tmux session is gone"
+        state = TeamState.ORPHANED
+        evidence = "its tmux session is gone"
     finding = Finding(run.team, "tmuxteam", state, evidence, partial(_remove, run))
     finding.processes = name_processes(scan, scan.processes.family([run.supervisor, *heads], teardown.marks_of(run)))
     finding.panes = [f"{pane.id} in {pane.session_name} on {run.socket}" for pane in panes]
-    folders = [team.roster_file.parent] if roster or _names_run(team, run) else []
-    finding.files = [str(folder) for folder in (*folders, Path(run.folder)) if folder.exists()]
-    finding.kept = worktrees.kept(team) if roster and team.exists else []
-    # With nothing to remove, only a tmux server that inherited its mark still tells of it.
-    return finding if finding.processes or finding.panes or finding.files or _names_run(team, run) else None
+    is_current = _is_current_run(team, run)
+    folders = [Path(run.folder)]
+    if roster or is_current:
+        folders.insert(0, team.roster_file.parent)
+    finding.files = [str(folder) for folder in folders if folder.exists()]
+    if roster and team.exists:
+        finding.kept = worktrees.kept(team)
+    if finding.processes or finding.panes or finding.files or is_current:
+        return finding
+    return None  # the only trace of the run is a tmux server that inherited its mark
 
 
-def _names_run(team: Team, run: Run) -> bool:
-    with suppress(TeamError):
-        return bool((recorded := team.run()) and recorded.token == run.token)
-    return False
+def _is_current_run(team: Team, run: Run) -> bool:
+    try:
+        recorded = team.run()
+    except TeamError:
+        return False
+    return recorded is not None and recorded.token == run.token
 
 
 def _lost_its_session(run: Run) -> bool:
-    """Looks afresh, and at the roster first: a session is on it only once its panes are tagged."""
+    """This makes a new scan. It reads the roster first, which names a session only once its panes are tagged."""
     roster = teardown.roster_of(Team(run.team, Path(run.root)), run)
     if not (roster and roster.session and run.socket) or any(alive(member.process) for member in roster.members):
         return False
-    with suppress(TmuxError):
+    try:
         return not any(pane.member_of(run.token) for pane in SystemScan().panes(run.socket))
-    return False
+    except TmuxError:
+        return False
 
 
 def _remove(run: Run) -> None:
@@ -123,30 +146,40 @@ def _remove(run: Run) -> None:
 
 
 def debris() -> Iterator[Finding]:
-    """Runtime folders that tell of no run, and whose socket has nothing behind it."""
-    for name in names_in(base := paths.runtime_base()):
+    """Runtime folders that record no run, and on whose socket nothing listens."""
+    base = paths.runtime_base()
+    for name in names_in(base):
         with suppress(OSError):
             folder = base / name
             old = time.time() - folder.stat().st_mtime > DEBRIS_SECONDS
             if old and not (folder / "run.json").exists() and not listens(folder / "supervisor"):
                 remove = partial(shutil.rmtree, folder, ignore_errors=True)
-                yield Finding(
-                    name, "tmuxteam", TeamState.ORPHANED, "no run uses this folder", remove, files=[str(folder)]
-                )
+                evidence = "no run uses this folder"
+                yield Finding(name, "tmuxteam", TeamState.ORPHANED, evidence, remove, files=[str(folder)])
 
 
 def old_history(days: float, purged: list[str]) -> Iterator[Finding]:
+    """The ended teams that have expired, or that the user named."""
     for team in Team.all():
-        if team.ended and (team.name in purged or teardown.is_expired(team, days)):
-            evidence = "you named it" if team.name in purged else f"it ended more than {days:g} days ago"
-            finding = Finding(team.name, "tmuxteam", TeamState.ENDED, evidence)
-            finding.kept = worktrees.kept(team) if teardown.has_unlanded_work(team) else []
-            if not finding.kept:
-                finding.remove, finding.files = partial(_erase, team), [str(team.board.folder), str(team.folder)]
-            yield finding
+        if not team.ended:
+            continue
+        if team.name in purged:
+            evidence = "you named it"
+        elif teardown.is_expired(team, days):
+            evidence = f"it ended more than {days:g} days ago"
+        else:
+            continue
+        finding = Finding(team.name, "tmuxteam", TeamState.ENDED, evidence)
+        if teardown.has_unlanded_work(team):
+            finding.kept = worktrees.kept(team)
+        if not finding.kept:
+            finding.remove = partial(_erase, team)
+            finding.files = [str(team.board.folder), str(team.folder)]
+        yield finding
 
 
 def _erase(team: Team) -> None:
-    for member in team.roster().members if teardown.has_unlanded_work(team) else []:
-        worktrees.remove_if_spent(team, member)
+    if teardown.has_unlanded_work(team):
+        for member in team.roster().members:
+            worktrees.remove_if_spent(team, member)
     teardown.erase(team)

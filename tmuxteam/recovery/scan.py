@@ -1,10 +1,11 @@
-"""One look at this user's processes and tmux servers, shared by everything that cleanup judges."""
+"""One scan of this user's processes and tmux servers, which all of cleanup's checks share."""
 
 import os
 import threading
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
+from typing import NamedTuple
 
 from tmuxteam.base.processes import ProcessTable
 from tmuxteam.base.wire import listens
@@ -14,9 +15,14 @@ from tmuxteam.tmux.server import Tmux, TmuxError, enclosing_socket, socket_folde
 ANSWER_SECONDS = 5
 
 
+class LocatedPane(NamedTuple):
+    socket: str
+    pane: Pane
+
+
 class SystemScan:
     def __init__(self, also: str | None = None) -> None:
-        self._also = also
+        self._also = also  # a further tmux socket to scan
         self._panes: dict[str, list[Pane] | TmuxError] = {}
 
     @cached_property
@@ -35,18 +41,21 @@ class SystemScan:
         """Each server is asked once, so one failure makes everything on it unknown."""
         path = os.path.realpath(path)
         if path not in self._panes:
-            self._panes[path] = _ask(path) if listens(path) else []
-        if isinstance(found := self._panes[path], TmuxError):
+            self._panes[path] = _ask(path)
+        found = self._panes[path]
+        if isinstance(found, TmuxError):
             raise found
         return found
 
-    def readable_panes(self, paths: Iterable[str]) -> Iterable[tuple[str, Pane]]:
+    def readable_panes(self, paths: Iterable[str]) -> Iterable[LocatedPane]:
         for path in paths:
             with suppress(TmuxError):
-                yield from ((path, pane) for pane in self.panes(path))
+                yield from (LocatedPane(path, pane) for pane in self.panes(path))
 
 
 def _ask(path: str) -> list[Pane] | TmuxError:
+    if not listens(path):
+        return []
     answers: list[list[Pane] | TmuxError] = []
 
     def ask() -> None:
@@ -55,6 +64,9 @@ def _ask(path: str) -> list[Pane] | TmuxError:
         except TmuxError as error:
             answers.append(error)
 
-    (thread := threading.Thread(target=ask, daemon=True)).start()  # a stopped server would never answer
+    thread = threading.Thread(target=ask, daemon=True)  # a stopped server would never answer
+    thread.start()
     thread.join(ANSWER_SECONDS)
-    return answers[0] if answers else TmuxError(f"the tmux server at {path} does not answer")
+    if not answers:
+        return TmuxError(f"the tmux server at {path} does not answer")
+    return answers[0]

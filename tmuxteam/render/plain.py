@@ -1,4 +1,4 @@
-"""An event as plain lines that can be searched."""
+"""Render an event as plain lines that can be searched."""
 
 import time
 

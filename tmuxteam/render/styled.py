@@ -1,4 +1,4 @@
-"""How an event looks, in a pane, in `logs` and on the dashboard. Text goes in as `Text`, never as markup."""
+"""Render an event for a pane, `logs` or the dashboard. Text always goes in as `Text`, never as markup."""
 
 import io
 import os
@@ -15,7 +15,7 @@ from tmuxteam.store.events import Event
 from tmuxteam.store.requests import Request
 from tmuxteam.store.roster import Member
 
-# No backgrounds, and no black or white, so it reads on any theme.
+# The theme has no backgrounds and no black or white, so that it is readable on any terminal.
 THEME = Theme({"markdown.code": "cyan", "markdown.code_block": "cyan", "markdown.item.bullet": "bold"})
 STATE_STYLES = {
     State.WORKING: "green",
@@ -36,23 +36,26 @@ def markdown(text: str) -> RenderableType:
     text = printable(text)
     if not re.search(r"[*_`#|>\[]|^\s*([-+]|\d+\.) ", text, re.MULTILINE):
         return Text(text)
+    # These are slow to load, and much of what members say is plain text.
     from markdown_it import MarkdownIt
     from rich.markdown import Markdown
 
     result = Markdown("", code_theme="ansi_light", hyperlinks=False)
     # Rich's own parser drops whatever looks like HTML, and joins the lines of a paragraph.
     result.parsed = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).parse(text)
-    for token in (child for block in result.parsed for child in block.children or []):
-        token.type = "hardbreak" if token.type == "softbreak" else token.type
+    for block in result.parsed:
+        for token in block.children or []:
+            if token.type == "softbreak":
+                token.type = "hardbreak"
     return result
 
 
 def diff(text: str, most: int | None = None) -> Text:
     lines = printable(text).split("\n")
     shown = [Text(line, DIFF_STYLES.get(line[:1], "")) for line in lines[:most]]
-    return Text("\n").join(
-        shown + ([Text(f"… {len(lines) - len(shown)} more lines", "dim")] if lines[len(shown) :] else [])
-    )
+    if len(lines) > len(shown):
+        shown.append(Text(f"… {len(lines) - len(shown)} more lines", "dim"))
+    return Text("\n").join(shown)
 
 
 def line(*parts: str | tuple[str, str]) -> Text:
@@ -60,7 +63,8 @@ def line(*parts: str | tuple[str, str]) -> Text:
 
 
 def render(event: Event, colors: Colors) -> RenderableType | None:
-    text, detail = printable(event.text), printable(event.detail)
+    text = printable(event.text)
+    detail = printable(event.detail)
     match event.kind:
         case "text":
             return markdown(event.text)
@@ -74,9 +78,10 @@ def render(event: Event, colors: Colors) -> RenderableType | None:
             name, _, rest = text.partition(" ")
             return line(("• ", colors.get(event.who, "")), (name, "bold"), f" {rest}")
         case "result":
-            style = "red" if detail else "dim"
-            lines = [f"  {each}" for each in text.split("\n") if each.strip()]
-            return Text("\n".join(lines), style, no_wrap=not detail, overflow="ellipsis")
+            indented = "\n".join(f"  {each}" for each in text.split("\n") if each.strip())
+            if detail:  # it is an error, which is shown in full
+                return Text(indented, "red", no_wrap=False, overflow="ellipsis")
+            return Text(indented, "dim", no_wrap=True, overflow="ellipsis")
         case "edit":
             return diff(event.detail, SHOWN_DIFF_LINES)
         case "note":
@@ -87,9 +92,10 @@ def render(event: Event, colors: Colors) -> RenderableType | None:
 
 
 def render_request(request: Request, spaced: bool = True) -> RenderableType:
-    heading = Text(
-        "\n" * spaced + f"? {request.sender} asks: {printable(request.title)} [request {request.id}]", "bold color(166)"
-    )
+    title = f"? {request.sender} asks: {printable(request.title)} [request {request.id}]"
+    if spaced:
+        title = "\n" + title
+    heading = Text(title, "bold color(166)")
     if request.kind == "plan":
         return Group(heading, markdown(request.body))
     is_diff = request.grant.startswith("Edit(")
@@ -98,9 +104,11 @@ def render_request(request: Request, spaced: bool = True) -> RenderableType:
 
 def to_ansi(renderable: RenderableType, width: int, color: bool = True) -> str:
     """Lines for a terminal. Padding is cut, since it would wrap into blank lines when the pane narrows."""
-    styled = color and not os.environ.get("NO_COLOR")
     out = io.StringIO()
-    # Printed on its own, a Text would lose its `no_wrap`.
-    Console(file=out, width=width, theme=THEME, color_system="256" if styled else None).print(Group(renderable))
+    colored = color and not os.environ.get("NO_COLOR")
+    console = Console(file=out, width=width, theme=THEME, color_system="256" if colored else None)
+    console.print(Group(renderable))  # printed on its own, a Text would lose its `no_wrap`
     text = re.sub(r" +((?:\x1b\[[\d;]*m)*)$", r"\1", out.getvalue(), flags=re.MULTILINE)
-    return text if isinstance(renderable, Text | Group) else text.lstrip("\n")  # Markdown opens a list with a gap
+    if isinstance(renderable, Text | Group):
+        return text
+    return text.lstrip("\n")  # Markdown starts a list with a blank line

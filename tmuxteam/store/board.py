@@ -1,4 +1,4 @@
-"""The task board: one file a task. `blockedBy` is the truth about dependencies, and `blocks` mirrors it."""
+"""The task board, with a file for each task. `blockedBy` holds the dependencies, and `blocks` mirrors it."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -50,45 +50,61 @@ class Board:
         return locked(self._lock)
 
     def numbers(self) -> list[int]:
-        names = os.listdir(self.folder) if self.folder.is_dir() else []
-        return sorted(int(name[:-5]) for name in names if name.endswith(".json") and name[:-5].isdecimal())
+        if not self.folder.is_dir():
+            return []
+        stems = (name.removesuffix(".json") for name in os.listdir(self.folder) if name.endswith(".json"))
+        return sorted(int(stem) for stem in stems if stem.isdecimal())
 
     def find(self, task_id: str | int) -> Task | None:
         return load(f"{self.folder}/{task_id}.json", Task)
 
     def get(self, task_id: str) -> Task:
         number = task_id.strip().removeprefix("#")
-        if not (number.isdecimal() and len(number) < 12 and (task := self.find(int(number)))):
+        task = None
+        if number.isdecimal() and len(number) < 12:
+            task = self.find(int(number))
+        if task is None:
             raise TeamError(f"There is no task {task_id[:40]!r}. List the tasks to see their ids.")
         return task
 
     def all(self) -> list[Task]:
-        return [task for number in self.numbers() if (task := self.find(number))]
+        return list(self._find_each(self.numbers()))
+
+    def _find_each(self, ids: Iterable[str | int]) -> Iterator[Task]:
+        for task_id in ids:
+            task = self.find(task_id)
+            if task:
+                yield task
 
     def unfinished(self) -> Iterator[Task]:
-        """Those that have an owner come first."""
+        """The uncompleted tasks. Those that have an owner come first."""
         index = self._read_index()
         for owner in sorted(index, reverse=True):
-            yield from self._on_shelf(owner, index[owner])
+            yield from self._indexed_tasks(owner, index[owner])
 
     def open(self, owner: str | None, skip_damaged: bool = False) -> Iterator[Task]:
         """The uncompleted tasks of one owner, or of none, in order and without reading all the others."""
-        return self._on_shelf(owner or "", self._read_index().get(owner or "", 0), skip_damaged)
+        return self._indexed_tasks(owner or "", self._read_index().get(owner or "", 0), skip_damaged)
 
-    def _on_shelf(self, owner: str, bits: int, skip_damaged: bool = False) -> Iterator[Task]:
+    def _indexed_tasks(self, key: str, bits: int, skip_damaged: bool = False) -> Iterator[Task]:
         while bits:
             lowest = bits & -bits
             bits ^= lowest
-            with suppress(*[Damaged] * skip_damaged):
-                if (task := self.find(lowest.bit_length() - 1)) and _shelf(task) == owner:
-                    yield task
+            try:
+                task = self.find(lowest.bit_length() - 1)
+            except Damaged:
+                if skip_damaged:
+                    continue
+                raise
+            if task and _index_key(task) == key:
+                yield task
 
     def is_ready(self, task: Task) -> bool:
         return task.status == Status.PENDING and not self.blockers(task)
 
     def blockers(self, task: Task) -> list[str]:
         """The dependencies that are not completed yet."""
-        return [other.id for other in map(self.find, task.blocked_by) if other and other.status != Status.COMPLETED]
+        return [other.id for other in self._find_each(task.blocked_by) if other.status != Status.COMPLETED]
 
     def reserve_id(self) -> str:
         numbers = self.numbers()
@@ -101,47 +117,60 @@ class Board:
 
     def save(self, task: Task) -> None:
         # A bit is set before the write and cleared after it, so no crash can hide an open task.
-        index, bit, shelf = self._read_index(), 1 << int(task.id), _shelf(task)
-        if shelf is not None and not index.get(shelf, 0) & bit:
-            index[shelf] = index.get(shelf, 0) | bit
+        index = self._read_index()
+        bit = 1 << int(task.id)
+        key = _index_key(task)
+        if key is not None and not index.get(key, 0) & bit:
+            index[key] = index.get(key, 0) | bit
             self._write_index(index)
         save(self.folder / f"{task.id}.json", task)
-        if index != (tidy := {owner: bits if owner == shelf else bits & ~bit for owner, bits in index.items()}):
-            with suppress(OSError):  # a bit too many costs one read
-                self._write_index(tidy)
+        stale = [other for other, bits in index.items() if other != key and bits & bit]
+        for other in stale:
+            index[other] &= ~bit
+        if stale:
+            with suppress(OSError):  # a stale bit costs only one needless read
+                self._write_index(index)
 
     def mirror(self, task: Task, before: Iterable[str] = ()) -> None:
         """Bring `blocks` in line after a change to a task's dependencies."""
-        for blocker in filter(None, map(self.find, set(task.blocked_by) ^ set(before))):
+        for blocker in self._find_each(set(task.blocked_by) ^ set(before)):
             blocker.blocks = [other for other in blocker.blocks if other != task.id]
-            blocker.blocks += [task.id] if blocker.id in task.blocked_by else []
+            if blocker.id in task.blocked_by:
+                blocker.blocks.append(task.id)
             self.save(blocker)
 
     def remove(self, task: Task) -> None:
         (self.folder / f"{task.id}.json").unlink()
-        for dependant in filter(None, map(self.find, task.blocks)):
+        for dependant in self._find_each(task.blocks):
             dependant.blocked_by = [other for other in dependant.blocked_by if other != task.id]
             self.save(dependant)
         self.mirror(Task(task.id, task.subject), task.blocked_by)
 
     def upstream(self, ids: Iterable[str]) -> set[str]:
         """These tasks and all that they depend on, however indirectly."""
-        found, queue = set(), list(ids)
+        found = set()
+        queue = list(ids)
         while queue:
-            if (task_id := queue.pop()) not in found:
-                found.add(task_id)
-                queue += task.blocked_by if (task := self.find(task_id)) else []
+            task_id = queue.pop()
+            if task_id in found:
+                continue
+            found.add(task_id)
+            task = self.find(task_id)
+            if task:
+                queue += task.blocked_by
         return found
 
     def _read_index(self) -> dict[str, int]:
-        """For each owner, a bit for every open task that it may have. The task files alone can rebuild it."""
+        """For each owner, a bit for every open task that it may have. A lost index is rebuilt from the tasks."""
         with suppress(Damaged, ValueError):
-            if (stored := load(self._index, dict[str, str])) is not None:
+            stored = load(self._index, dict[str, str])
+            if stored is not None:
                 return {owner: int(bits, 16) for owner, bits in stored.items()}
         index: dict[str, int] = {}
         for task in self.all():
-            if (shelf := _shelf(task)) is not None:
-                index[shelf] = index.get(shelf, 0) | 1 << int(task.id)
+            key = _index_key(task)
+            if key is not None:
+                index[key] = index.get(key, 0) | 1 << int(task.id)
         return index
 
     def _write_index(self, index: dict[str, int]) -> None:
@@ -154,5 +183,8 @@ def waiting_on(tasks: list[Task]) -> dict[str, list[str]]:
     return {task.id: [other for other in task.blocked_by if other in unfinished] for task in tasks}
 
 
-def _shelf(task: Task) -> str | None:
-    return None if task.status == Status.COMPLETED else task.owner or ""
+def _index_key(task: Task) -> str | None:
+    """The index lists an open task under its owner, or under "" if it has none. It omits a completed task."""
+    if task.status == Status.COMPLETED:
+        return None
+    return task.owner or ""

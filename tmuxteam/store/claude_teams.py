@@ -1,4 +1,4 @@
-"""Everything known about the teams that Claude Code keeps. Its formats are undocumented, so reading is tolerant."""
+"""Read and write Claude Code's own teams. Their formats are undocumented, so reading is tolerant."""
 
 import os
 import re
@@ -52,7 +52,8 @@ class ClaudeTeam:
     def all(cls) -> list["ClaudeTeam"]:
         home = paths.claude_home()
         ours = set(names_in(home / "tmuxteam"))
-        return [team for name in names_in(home / "teams") if name not in ours and (team := cls(name)).exists]
+        teams = [cls(name) for name in names_in(home / "teams") if name not in ours]
+        return [team for team in teams if team.exists]
 
     @property
     def exists(self) -> bool:
@@ -71,7 +72,7 @@ class ClaudeTeam:
         return load(path, Config) or Config()
 
     def judge(self) -> tuple[TeamState, str]:
-        """Its state, with the evidence."""
+        """The team's state, and the evidence for it."""
         try:
             lead = self.config().lead_process
         except Damaged:
@@ -81,11 +82,13 @@ class ClaudeTeam:
         if lead.pid_space != this_host() or not os.path.exists("/proc/self/stat"):
             return TeamState.UNKNOWN, f"its lead ran in {lead.pid_space}, which cannot be checked from here"
         try:
-            # Claude Code records this field of this file as it stands, and only Linux is known to have it.
+            # Claude Code records the start time exactly as this file gives it, and only Linux has the file.
             fields = Path(f"/proc/{lead.pid}/stat").read_bytes().rpartition(b")")[2].split()
         except (FileNotFoundError, ProcessLookupError):
             return TeamState.ORPHANED, f"its lead (pid {lead.pid}) is gone"
-        if fields[0] == b"Z" or fields[19].decode() != str(lead.proc_start):
+        is_zombie = fields[0] == b"Z"
+        start = fields[19].decode()
+        if is_zombie or start != str(lead.proc_start):
             return TeamState.ORPHANED, f"its lead (pid {lead.pid}) is gone"
         return TeamState.RUNNING, f"its lead (pid {lead.pid}) is alive"
 
@@ -110,13 +113,17 @@ def teammate_in(command: str) -> tuple[str, str] | None:
     """The name and team of the teammate that a command line starts."""
     flags = dict(pairwise(re.sub("[\"']", " ", command.replace("\\", "")).split()))
     name, _, team = flags.get("--agent-id", "").rpartition("@")
-    return (name, team) if name and flags.get("--team-name") == team else None
+    if name and flags.get("--team-name") == team:
+        return name, team
+    return None
 
 
 def swarm_lead(socket: str) -> int | None:
     """The pid of the lead whose hidden tmux server this is."""
     found = re.search(r"/claude-swarm-(\d{1,9})$", socket)
-    return int(found[1]) if found else None
+    if found:
+        return int(found[1])
+    return None
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from msgspec import Struct, field
 
 # kind     text                     detail
 # state    the new state            why
-# heard    mail that it took in     the sender
+# heard    mail that it read        the sender
 # text     what the model said
 # tool     the call, in one line
 # result   the outcome, in a line   "error" if it failed
@@ -16,7 +16,7 @@ from msgspec import Struct, field
 # task     what happened            the task's id
 # request  what it asks for         the request's id
 # note     anything else to know
-# answer   the lead's final words
+# answer   the lead's final answer
 Kind = Literal["state", "heard", "text", "tool", "result", "edit", "mail", "task", "request", "note", "answer"]
 
 

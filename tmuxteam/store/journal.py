@@ -19,7 +19,7 @@ class Journal(Generic[T]):
     def __init__(self, path: Path, kind: Any, lossy: bool = False) -> None:
         self.path = path
         self.kind = kind
-        self._lossy = lossy  # a damaged line is skipped
+        self._lossy = lossy  # whether a damaged line is skipped, instead of being an error
 
     def append(self, entry: T, durable: bool = True) -> None:
         line = msgspec.json.encode(entry) + b"\n"
@@ -56,17 +56,20 @@ class Journal(Generic[T]):
                         raise
 
     def pad(self, size: int) -> None:
-        """Keep offsets into an earlier file from pointing into the middle of new entries."""
-        if (missing := size - self.size()) > 0:
+        """Grow the file to a size, so that an offset into a lost file never points into the middle of a new entry."""
+        missing = size - self.size()
+        if missing > 0:
             with open(self.path, "ab", opener=private) as file:
                 file.write(b" " * (missing - 1) + b"\n")
 
     def tail(self, size: int = 1 << 18) -> list[T]:
-        """The entries in about its last bytes."""
-        if not (start := max(self.size() - size, 0)):
+        """The whole entries in the last `size` bytes."""
+        start = self.size() - size
+        if start <= 0:
             return self.entries()
         with self.path.open("rb") as file:
-            start = file.seek(start) + len(file.readline())
+            file.seek(start)
+            start += len(file.readline())
         return [entry for entry, _ in self.read(start)]
 
     def entries(self) -> list[T]:
@@ -81,10 +84,12 @@ class Journal(Generic[T]):
 
 def _cut_torn_line(handle: int) -> int:
     """Drop what a writer left when it was killed in mid-line. That entry was never accepted."""
-    end = size = os.fstat(handle).st_size
+    size = os.fstat(handle).st_size
+    end = size
     while end:
         start = max(end - 4096, 0)
-        if (newline := os.pread(handle, end - start, start).rfind(b"\n")) >= 0:
+        newline = os.pread(handle, end - start, start).rfind(b"\n")
+        if newline >= 0:
             end = start + newline + 1
             break
         end = start

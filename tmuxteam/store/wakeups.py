@@ -1,4 +1,4 @@
-"""Doorbells: a writer stores first and rings after, so a lost ring costs only time."""
+"""Wake listeners through named pipes. A writer stores first and wakes after, so a lost wake-up only costs time."""
 
 import errno
 import math
@@ -9,9 +9,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Protocol, Self
 
-# A writer can be killed between storing and ringing, so every listener also looks by itself now and then.
+# A writer can be killed between storing and waking, so every listener also checks the disk now and then.
 LOOK_AGAIN_SECONDS = 5
-QUIET_FACTOR = 4  # it looks this much less often once a look has found nothing
+QUIET_FACTOR = 4  # it checks this much less often after a wait that nothing ended
+PIPE_SUFFIX = ".bell"  # the processes of an earlier version may still be listening under this name
 
 BOARD = "@board"  # a task may have become free
 EVENTS = "@events"
@@ -30,11 +31,11 @@ def wake(folder: Path | None, topic: str | None = None) -> None:
         return
     with suppress(FileNotFoundError):
         for name in os.listdir(folder):
-            if name.endswith(".bell") and topic in (None, name.partition(".")[0]):
-                _press(f"{folder}/{name}")
+            if name.endswith(PIPE_SUFFIX) and topic in (None, name.partition(".")[0]):
+                _write_to(f"{folder}/{name}")
 
 
-def _press(fifo: str) -> None:
+def _write_to(fifo: str) -> None:
     try:
         handle = os.open(fifo, os.O_WRONLY | os.O_NONBLOCK)
     except OSError as error:
@@ -48,36 +49,46 @@ def _press(fifo: str) -> None:
 
 
 class Listener:
-    """Hears every ring from the moment it is made. Make it first, then look at the disk, then wait."""
+    """Gets every wake-up from the moment it is created. Create it first, then read the disk, then wait."""
 
     def __init__(self, locate: Callable[[], Path | None], *topics: str) -> None:
         self._locate = locate
         self._topics = topics
         self._quiet = False
         self._fifos: dict[int, str] = {}
-        self._hang(locate())
+        self._open_pipes(locate())
 
-    def _hang(self, folder: Path | None) -> None:
+    def _open_pipes(self, folder: Path | None) -> None:
         self.close()
-        for topic in self._topics if folder else ():
+        if folder is None:
+            return
+        for topic in self._topics:
             unique = os.urandom(6).hex()
-            draft, fifo = f"{folder}/.{unique}", f"{folder}/{topic}.{unique}.bell"
+            draft = f"{folder}/.{unique}"
+            fifo = f"{folder}/{topic}.{unique}{PIPE_SUFFIX}"
             with suppress(FileNotFoundError):  # the team has just ended
                 os.mkfifo(draft, 0o600)
                 self._fifos[os.open(draft, os.O_RDWR | os.O_NONBLOCK)] = fifo
-                os.rename(draft, fifo)  # only now, or a ringer would clear it away as abandoned
+                os.rename(draft, fifo)  # a writer deletes a pipe that nobody has open, so it gets its name last
 
     def wait(self, seconds: float = math.inf, also: Readable | None = None) -> bool:
-        """Sleep until a ring, the time, or something to read on `also`. Returns whether it was the last."""
-        handles = [*self._fifos, also.fileno()] if also else list(self._fifos)
-        longest = LOOK_AGAIN_SECONDS * (QUIET_FACTOR if self._quiet and self._fifos else 1)
+        """Sleep until a wake-up, the time limit or input on `also`. Returns whether `also` has input."""
+        handles = list(self._fifos)
+        if also:
+            handles.append(also.fileno())
+        longest = LOOK_AGAIN_SECONDS
+        if self._quiet and self._fifos:
+            longest *= QUIET_FACTOR
         ready = select.select(handles, [], [], max(min(seconds, longest), 0))[0]
         self._quiet = not ready
         for handle in self._fifos.keys() & ready:
             os.read(handle, 1 << 16)
-        if not ready and not (self._fifos and all(map(os.path.exists, self._fifos.values()))):
-            self._hang(self._locate())  # the team was resumed, or its folder swept away
+        if not ready and not self._has_pipes():
+            self._open_pipes(self._locate())  # the team was resumed, or its folder was deleted
         return also is not None and also.fileno() in ready
+
+    def _has_pipes(self) -> bool:
+        return bool(self._fifos) and all(os.path.exists(fifo) for fifo in self._fifos.values())
 
     def close(self) -> None:
         while self._fifos:

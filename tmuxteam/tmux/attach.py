@@ -1,4 +1,4 @@
-"""Bringing a session before the user's eyes."""
+"""Attach the user's terminal to a team's session, or switch its client there."""
 
 import os
 import shlex
@@ -26,7 +26,8 @@ def wants_control_mode(display: Display, turned_off: bool) -> bool:
 
 def window_size() -> tuple[int, int]:
     """The size that a session's windows will have once the user attaches."""
-    if socket := enclosing_socket():
+    socket = enclosing_socket()
+    if socket:
         with suppress(TmuxError, ValueError):
             width, height = Tmux(socket).run(["display-message", "-p", "#{window_width} #{window_height}"])[0].split()
             return int(width), int(height)
@@ -35,7 +36,7 @@ def window_size() -> tuple[int, int]:
 
 
 def check_control_mode(tmux: Tmux) -> None:
-    """iTerm2 gives up on a server with this global option on. A server started only to ask exits again."""
+    """Raise if iTerm2 would refuse the server. A server that is started only for this question exits again."""
     os.makedirs(os.path.dirname(tmux.socket), 0o700, exist_ok=True)
     with suppress(NoServer):
         if tmux.run(["start-server"], ["show-options", "-gwv", "aggressive-resize"]) == ["on"]:
@@ -48,11 +49,14 @@ def check_control_mode(tmux: Tmux) -> None:
 
 def switch(tmux: Tmux, target: str, our_session: str | None) -> bool:
     """Move this client to a session or pane, if the client is on the same server."""
-    if not (here := enclosing_socket()) or os.path.realpath(here) != os.path.realpath(tmux.socket):
+    here = enclosing_socket()
+    if not here or os.path.realpath(here) != os.path.realpath(tmux.socket):
         return False
-    # When the team ends, tmux should take the client back to the user's own session rather than detach it.
-    stay = [["set-option", "-t", our_session, "detach-on-destroy", "off"]] if our_session else []
-    tmux.run(*stay, ["switch-client", "-t", target])
+    commands = []
+    if our_session:
+        # When the team ends, tmux should take the client back to the user's own session rather than detach it.
+        commands.append(["set-option", "-t", our_session, "detach-on-destroy", "off"])
+    tmux.run(*commands, ["switch-client", "-t", target])
     return True
 
 
@@ -62,4 +66,7 @@ def client_environment() -> dict[str, str]:
 
 
 def attach_command(tmux: Tmux, target: str, control_mode: bool) -> list[str]:
-    return [require_tmux(), "-S", tmux.socket, "-u", *(["-CC"] if control_mode else []), "attach-session", "-t", target]
+    command = [require_tmux(), "-S", tmux.socket, "-u"]
+    if control_mode:
+        command.append("-CC")
+    return [*command, "attach-session", "-t", target]

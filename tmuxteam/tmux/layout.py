@@ -1,10 +1,12 @@
 """How many readable panes fit in a window, and where each goes."""
 
+import math
 from typing import NamedTuple
 
 NARROWEST = 39
 LEAD_WIDTH = 72
-LOWEST = 7  # with its border
+LOWEST = 7  # this includes the pane's border
+BEST_SHAPE = 4  # text reads best in panes about four times as wide as they are high
 
 
 class Box(NamedTuple):
@@ -17,6 +19,7 @@ class Box(NamedTuple):
         return f"{self.width}x{self.height},{self.x},{self.y}"
 
     def split(self, sizes: list[int], across: bool) -> list["Box"]:
+        """Boxes of these sizes, side by side or stacked, with one cell for a border between them."""
         starts = [sum(sizes[:index]) + index for index in range(len(sizes))]
         if across:
             return [self._replace(width=size, x=self.x + start) for size, start in zip(sizes, starts, strict=True)]
@@ -24,45 +27,69 @@ class Box(NamedTuple):
 
 
 def _shares(total: int, parts: int) -> list[int]:
-    return [total // parts + (index < total % parts) for index in range(parts)]
+    """Divide a number as evenly as possible, with the larger shares first."""
+    share, extra = divmod(total, parts)
+    return [share + 1] * extra + [share] * (parts - extra)
 
 
 def _lead_width(window: Box) -> int:
     return max(window.width * 2 // 5, min(window.width // 2, LEAD_WIDTH))
 
 
-def _most(width: int, height: int) -> tuple[int, int]:
+def _largest_grid(width: int, height: int) -> tuple[int, int]:
+    """How many columns and rows of readable panes fit."""
     return (width + 1) // (NARROWEST + 1), max((height + 1) // LOWEST, 1)
 
 
 def capacity(window: Box, with_lead: bool) -> int:
-    columns, rows = _most(window.width - _lead_width(window) - 1 if with_lead else window.width, window.height)
-    return columns * rows + 1 if with_lead else max(columns, 1) * rows
+    if with_lead:
+        columns, rows = _largest_grid(window.width - _lead_width(window) - 1, window.height)
+        return columns * rows + 1
+    columns, rows = _largest_grid(window.width, window.height)
+    return max(columns, 1) * rows
 
 
 def arrange(window: Box, panes: int, with_lead: bool) -> str:
     """A layout for `select-layout`: the lead on the left, and the rest in columns. tmux fills it in pane order."""
-    sizes = [_lead_width(window)] if with_lead and panes > 1 else []
-    tiled, room = panes - len(sizes), window.width - sum(sizes) - len(sizes)
-    most_columns, most_rows = _most(room, window.height)
-    fewest = -(-tiled // most_rows)
-    # Text reads best in panes about four times as wide as they are high.
-    columns = min(
-        range(fewest, max(min(most_columns, tiled), fewest) + 1),
-        key=lambda count: abs(room / count / (window.height / -(-tiled // count)) - 4),
-    )
-    stacks = [1] * len(sizes) + _shares(tiled, columns)
-    boxes = window.split(sizes + _shares(room - columns + 1, columns), across=True)
-    cells = [
-        _group(box, [f"{cell},0" for cell in box.split(_shares(box.height - stack + 1, stack), across=False)], "[]")
-        for box, stack in zip(boxes, stacks, strict=True)
-    ]
+    widths = []
+    panes_in_column = []
+    room = window.width
+    if with_lead and panes > 1:
+        widths.append(_lead_width(window))
+        panes_in_column.append(1)
+        room -= _lead_width(window) + 1
+        panes -= 1
+    columns = _best_columns(room, window.height, panes)
+    widths += _shares(room - columns + 1, columns)
+    panes_in_column += _shares(panes, columns)
+    cells = []
+    for column, rows in zip(window.split(widths, across=True), panes_in_column, strict=True):
+        stacked = column.split(_shares(column.height - rows + 1, rows), across=False)
+        cells.append(_group(column, [f"{box},0" for box in stacked], "[]"))
     layout = _group(window, cells, "{}")
-    checksum = 0
-    for character in layout:
-        checksum = ((checksum >> 1) + ((checksum & 1) << 15) + ord(character)) & 0xFFFF
-    return f"{checksum:04x},{layout}"
+    return f"{_checksum(layout):04x},{layout}"
+
+
+def _best_columns(width: int, height: int, panes: int) -> int:
+    def distance_from_best_shape(columns: int) -> float:
+        rows = math.ceil(panes / columns)
+        return abs(width / columns / (height / rows) - BEST_SHAPE)
+
+    most_columns, most_rows = _largest_grid(width, height)
+    fewest = math.ceil(panes / most_rows)
+    most = max(min(most_columns, panes), fewest)
+    return min(range(fewest, most + 1), key=distance_from_best_shape)
 
 
 def _group(box: Box, cells: list[str], brackets: str) -> str:
-    return cells[0] if len(cells) == 1 else f"{box}{brackets[0]}{','.join(cells)}{brackets[1]}"
+    if len(cells) == 1:
+        return cells[0]
+    return f"{box}{brackets[0]}{','.join(cells)}{brackets[1]}"
+
+
+def _checksum(layout: str) -> int:
+    """tmux takes a layout only with this sum in front."""
+    checksum = 0
+    for character in layout:
+        checksum = ((checksum >> 1) + ((checksum & 1) << 15) + ord(character)) & 0xFFFF
+    return checksum

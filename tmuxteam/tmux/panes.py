@@ -1,6 +1,5 @@
-"""What is on a tmux server, and which of it bears our tags."""
+"""The panes on a tmux server, and which of them have our tags."""
 
-from contextlib import suppress
 from typing import NamedTuple
 
 from tmuxteam.base.runs import Run, decode_run
@@ -8,6 +7,10 @@ from tmuxteam.tmux.server import NoServer, Tmux, TmuxError
 
 RUN_TAG = "@tmuxteam_run"  # on the session
 PANE_TAG = "@tmuxteam_pane"  # on each pane: the run's token, the member and the process that we started there
+PANE_FIELDS = (
+    *("pane_id", "window_id", "session_id", "session_name", "pane_pid", "pane_dead", "pane_dead_status"),
+    *("window_width", "window_height", "window_zoomed_flag", "session_attached", "pid", PANE_TAG, RUN_TAG),
+)
 
 
 class Pane(NamedTuple):
@@ -18,7 +21,7 @@ class Pane(NamedTuple):
     pid: int
     dead: bool
     status: int | None
-    width: int  # of its window
+    width: int  # this and the height are its window's
     height: int
     zoomed: bool
     attached: bool
@@ -31,34 +34,49 @@ class Pane(NamedTuple):
         return decode_run(self.run_tag)
 
     def member_of(self, token: int) -> str | None:
-        """A pane that the user has since respawned keeps our tag, but is no longer ours."""
+        """The member of a run whose pane this is. One that the user has respawned keeps its tag, but is not ours."""
         owner, _, rest = self.tag.partition(":")
         name, _, pid = rest.partition(":")
-        return name if (owner, pid) == (str(token), str(self.pid)) else None
+        if owner == str(token) and pid == str(self.pid):
+            return name
+        return None
 
 
 def list_panes(tmux: Tmux) -> list[Pane]:
-    fields = """pane_id window_id session_id session_name pane_pid pane_dead pane_dead_status window_width
-        window_height window_zoomed_flag session_attached pid"""
     try:
-        rows = tmux.rows(["list-panes", "-a"], *fields.split(), PANE_TAG, RUN_TAG)
+        rows = tmux.rows(["list-panes", "-a"], *PANE_FIELDS)
     except TmuxError as error:
-        if "no current target" in str(error) or "no sessions" in str(error):  # a server with nothing on it
+        if "no current target" in str(error) or "no sessions" in str(error):  # the server has nothing on it
             return []
         raise
-    return [
-        Pane(
-            pane, window, session, name, int(pid or 0), dead == "1", int(status) if status else None,
-            int(width), int(height), zoomed == "1", attached != "0", int(server), tag, run,
-        )
-        for pane, window, session, name, pid, dead, status, width, height, zoomed, attached, server, tag, run in rows
-    ]  # fmt: skip
+    return [_pane(dict(zip(PANE_FIELDS, row, strict=True))) for row in rows]
+
+
+def _pane(fields: dict[str, str]) -> Pane:
+    status = fields["pane_dead_status"]
+    return Pane(
+        id=fields["pane_id"],
+        window=fields["window_id"],
+        session=fields["session_id"],
+        session_name=fields["session_name"],
+        pid=int(fields["pane_pid"] or 0),
+        dead=fields["pane_dead"] == "1",
+        status=int(status) if status else None,
+        width=int(fields["window_width"]),
+        height=int(fields["window_height"]),
+        zoomed=fields["window_zoomed_flag"] == "1",
+        attached=fields["session_attached"] != "0",
+        server_pid=int(fields["pid"]),
+        tag=fields[PANE_TAG],
+        run_tag=fields[RUN_TAG],
+    )
 
 
 def panes_if_any(tmux: Tmux) -> list[Pane]:
-    with suppress(NoServer):
+    try:
         return list_panes(tmux)
-    return []
+    except NoServer:
+        return []
 
 
 def close_panes(tmux: Tmux, ids: list[str]) -> None:
@@ -66,7 +84,8 @@ def close_panes(tmux: Tmux, ids: list[str]) -> None:
     try:
         tmux.run(*(["kill-pane", "-t", pane] for pane in ids))
     except TmuxError:
-        if not (left := [pane.id for pane in panes_if_any(tmux) if pane.id in ids]):
+        left = [pane.id for pane in panes_if_any(tmux) if pane.id in ids]
+        if not left:
             return
         if len(left) == len(ids):
             raise
@@ -74,9 +93,10 @@ def close_panes(tmux: Tmux, ids: list[str]) -> None:
 
 
 def start_commands(tmux: Tmux) -> dict[str, str]:
-    with suppress(NoServer):
+    try:
         return {row[0]: row[1] for row in tmux.rows(["list-panes", "-a"], "pane_id", "pane_start_command")}
-    return {}
+    except NoServer:
+        return {}
 
 
 def last_lines(tmux: Tmux, pane: str) -> list[str]:

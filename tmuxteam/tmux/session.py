@@ -1,8 +1,7 @@
-"""A team's session: opening, placing, labelling and closing its panes."""
+"""Open, place, label and close the panes of a team's tmux session."""
 
 from collections import defaultdict
 from collections.abc import Mapping
-from itertools import chain, count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +14,8 @@ from tmuxteam.tmux.panes import PANE_TAG, RUN_TAG, Pane, close_panes, list_panes
 from tmuxteam.tmux.server import Command, Tmux, check_version, literal
 
 BORDER = "#{?#{@tmuxteam_label},#[fg=#{@tmuxteam_color}]#{?pane_active,#[reverse],} #{@tmuxteam_label} #[default],}"
-PRINT = ("-P", "-F", "#{pane_id} #{pane_pid} #{window_id}")
+OPENED_FORMAT = "#{pane_id} #{pane_pid} #{window_id}"
+PRINT = ("-P", "-F", OPENED_FORMAT)
 
 
 class Opened(NamedTuple):
@@ -28,6 +28,25 @@ class Label(NamedTuple):
     text: str
     color: int
     short: str  # for the name of its window
+
+
+class _Window(NamedTuple):
+    id: str
+    size: Box
+    members: dict[str, str | None]  # the member in each pane, in pane order, or None for a pane of the user's
+
+    @property
+    def with_lead(self) -> bool:
+        return next(iter(self.members.values())) == LEAD
+
+
+def _window_name(short_labels: list[str]) -> str:
+    """A window is named after a member that needs attention, or else its first."""
+    urgent = [label for label in short_labels if label.endswith(("waiting", "failed", "dead"))]
+    name = (urgent or short_labels)[0]
+    if len(short_labels) > 1:
+        name += f" +{len(short_labels) - 1}"
+    return name
 
 
 def _resize(window: str, box: Box) -> list[Command]:
@@ -63,17 +82,19 @@ class Session:
             windows = self._windows({each.pane: name for name, each in opened.items()})
             if not windows:
                 raise TeamError(f"The tmux session {self.name} is gone.")
-            for window, (box, panes) in windows.items():
-                self._fill(window, box, panes, waiting, commands, opened)
-            box = next(iter(windows.values()))[0]
+            for window in windows:
+                self._fill(window, waiting, commands, opened)
+            size = windows[0].size
             while waiting:
                 name = waiting.pop(0)
-                [opened[name]] = self._start(
-                    ["new-window", "-d", "-t", f"{self.id}:", *PRINT, "-c", "/", *commands[name]]
-                )
-                self.tmux.run(*_resize(opened[name].window, box))
-                self._fill(opened[name].window, box, {opened[name].pane: name}, waiting, commands, opened)
-            self.tmux.run(*(command for name, each in opened.items() for command in self._tags(name, each)))
+                [new] = self._start(["new-window", "-d", "-t", f"{self.id}:", *PRINT, "-c", "/", *commands[name]])
+                opened[name] = new
+                self.tmux.run(*_resize(new.window, size))
+                self._fill(_Window(new.window, size, {new.pane: name}), waiting, commands, opened)
+            tags = []
+            for name, each in opened.items():
+                tags += self._tags(name, each)
+            self.tmux.run(*tags)
         except TeamError:
             close_panes(self.tmux, [each.pane for each in opened.values()])
             raise
@@ -85,11 +106,9 @@ class Session:
     def _create(self, command: Command) -> Opened:
         check_version(self.tmux.version())
         Path(self.tmux.socket).parent.mkdir(0o700, exist_ok=True)
-        taken = {pane.session_name for pane in panes_if_any(self.tmux)}
-        names = chain([self._run.team], (f"{self._run.team}-{number}" for number in count(2)))
-        self.name = next(name for name in names if name not in taken)
+        self.name = self._free_name()
         place = ("-x", str(self._size.width), "-y", str(self._size.height), "-c", literal(self._folder))
-        printed = ("-P", "-F", f"{PRINT[2]} #{{session_id}} #{{pid}}")
+        printed = ("-P", "-F", f"{OPENED_FORMAT} #{{session_id}} #{{pid}}")
         target = ("-t", f"={self.name}:")
         [line] = self.tmux.run(
             ["new-session", "-d", "-s", self.name, *place, *printed, *command],
@@ -101,38 +120,46 @@ class Session:
         self.server_pid = int(server)
         return Opened(pane, int(pid), window)
 
-    def _windows(self, untagged: dict[str, str]) -> dict[str, tuple[Box, dict[str, str | None]]]:
-        """The session's windows that hold a member: each one's size, and whose each of its panes is."""
-        windows: dict[str, tuple[Box, dict[str, str | None]]] = {}
+    def _free_name(self) -> str:
+        taken = {pane.session_name for pane in panes_if_any(self.tmux)}
+        name = self._run.team
+        number = 1
+        while name in taken:
+            number += 1
+            name = f"{self._run.team}-{number}"
+        return name
+
+    def _windows(self, untagged: dict[str, str]) -> list[_Window]:
+        """The session's windows that hold a member. `untagged` names the members of panes that have no tag yet."""
+        windows: dict[str, _Window] = {}
         for pane in list_panes(self.tmux):
             if pane.session == self.id:
-                owners = windows.setdefault(pane.window, (Box(pane.width, pane.height), {}))[1]
-                owners[pane.id] = untagged.get(pane.id) or pane.member_of(self._run.token)
-        return {window: found for window, found in windows.items() if any(found[1].values())}
+                window = windows.setdefault(pane.window, _Window(pane.window, Box(pane.width, pane.height), {}))
+                window.members[pane.id] = untagged.get(pane.id) or pane.member_of(self._run.token)
+        return [window for window in windows.values() if any(window.members.values())]
 
     def _fill(
-        self,
-        window: str,
-        box: Box,
-        panes: dict[str, str | None],
-        waiting: list[str],
-        commands: Mapping[str, Command],
-        opened: dict[str, Opened],
+        self, window: _Window, waiting: list[str], commands: Mapping[str, Command], opened: dict[str, Opened]
     ) -> None:
-        with_lead = next(iter(panes.values())) == LEAD
-        room = 0 if self._one_per_window else max(layout.capacity(box, with_lead) - len(panes), 0)
-        names, waiting[:room] = waiting[:room][::-1], []
-        if not names:
+        """Start as many of the waiting members as fit in a window, and move them from `waiting` to `opened`."""
+        room = layout.capacity(window.size, window.with_lead) - len(window.members)
+        if self._one_per_window or room <= 0 or not waiting:
             return
-        # Each split lands right after the pane that it splits, and tiling makes room for the next.
-        tile = ["select-layout", "-t", window, "tiled"]
-        splits = [["split-window", "-d", "-t", list(panes)[-1], *PRINT, "-c", "/", *commands[name]] for name in names]
-        final = ["select-layout", "-t", window, layout.arrange(box, len(panes) + len(names), with_lead)]
-        started = self._start(*(command for split in splits for command in (tile, split)), final)
+        # A split lands right after the pane that it splits, so the last member starts first.
+        names = list(reversed(waiting[:room]))
+        del waiting[:room]
+        last_pane = list(window.members)[-1]
+        steps = []
+        for name in names:
+            steps.append(["select-layout", "-t", window.id, "tiled"])  # this makes room for the split
+            steps.append(["split-window", "-d", "-t", last_pane, *PRINT, "-c", "/", *commands[name]])
+        final = layout.arrange(window.size, len(window.members) + len(names), window.with_lead)
+        started = self._start(*steps, ["select-layout", "-t", window.id, final])
         opened.update(zip(names, started, strict=True))
 
     def _tags(self, name: str, opened: Opened) -> list[Command]:
-        pane, window = ("set-option", "-p", "-t", opened.pane), ("set-option", "-w", "-t", opened.window)
+        pane = ("set-option", "-p", "-t", opened.pane)
+        window = ("set-option", "-w", "-t", opened.window)
         return [
             [*pane, "remain-on-exit", "on"],
             [*pane, PANE_TAG, f"{self._run.token}:{name}:{opened.pid}"],
@@ -146,7 +173,7 @@ class Session:
             if pane.member_of(self._run.token) == name:
                 [opened] = self._start(
                     ["respawn-pane", "-k", "-t", pane.id, "-c", "/", *command],
-                    ["display-message", "-p", "-t", pane.id, PRINT[2]],
+                    ["display-message", "-p", "-t", pane.id, OPENED_FORMAT],
                 )
                 self.tmux.run(*self._tags(name, opened))
                 return opened
@@ -158,10 +185,13 @@ class Session:
         if closing == panes:  # the next member gets a new session
             self.id = ""
         close_panes(self.tmux, [pane.id for pane in closing])
-        for window, (box, owners) in self._windows({}).items() if self.id else ():
-            if window in {pane.window for pane in closing}:
-                with_lead = next(iter(owners.values())) == LEAD
-                self.tmux.run(["select-layout", "-t", window, layout.arrange(box, len(owners), with_lead)])
+        if not self.id:
+            return
+        changed = {pane.window for pane in closing}
+        for window in self._windows({}):
+            if window.id in changed:
+                arranged = layout.arrange(window.size, len(window.members), window.with_lead)
+                self.tmux.run(["select-layout", "-t", window.id, arranged])
 
     def label(self, labels: dict[str, Label]) -> None:
         """Set borders, and the pane titles and window names that iTerm2 shows in their place."""
@@ -170,7 +200,9 @@ class Session:
         commands: list[Command] = []
         windows: dict[str, list[str]] = defaultdict(list)
         for pane in self.panes():
-            if label := labels.get(name := pane.member_of(self._run.token) or ""):
+            name = pane.member_of(self._run.token) or ""
+            label = labels.get(name)
+            if label:
                 windows[pane.window].append(label.short)
                 if label != self._labels.get(name):
                     commands += [
@@ -178,8 +210,7 @@ class Session:
                         ["set-option", "-p", "-t", pane.id, "@tmuxteam_color", f"colour{label.color}"],
                         ["select-pane", "-t", pane.id, "-T", literal(label.text)],
                     ]
-        for window, shorts in windows.items():
-            first = min(shorts, key=lambda short: not short.endswith(("waiting", "failed", "dead")))
-            commands.append(["rename-window", "-t", window, first + (f" +{len(shorts) - 1}" if shorts[1:] else "")])
+        for window, short_labels in windows.items():
+            commands.append(["rename-window", "-t", window, _window_name(short_labels)])
         self.tmux.run(*commands)
         self._labels = labels

@@ -11,6 +11,7 @@ from typing import Annotated
 from msgspec import field
 
 from tmuxteam.base.errors import TeamError
+from tmuxteam.base.git import GitError, git
 from tmuxteam.permissions.policy import Access
 from tmuxteam.tools.base import Tool, Workspace
 from tmuxteam.tools.team import about
@@ -79,7 +80,9 @@ def _matches(workspace: Workspace, pattern: re.Pattern[str], path: str) -> Itera
         return
     try:
         size = os.fstat(handle).st_size
-        data = os.read(handle, size) if size <= LARGEST_FILE else b""
+        data = b""
+        if size <= LARGEST_FILE:
+            data = os.read(handle, size)
     except OSError:
         return
     finally:
@@ -94,17 +97,11 @@ def _matches(workspace: Workspace, pattern: re.Pattern[str], path: str) -> Itera
 
 
 def _files(folder: Path) -> list[str]:
-    """Relative names. A folder that git knows nothing of, or ignores as a whole, is walked."""
-    from tmuxteam.base.git import GitError, git
-
+    """The relative names of a folder's files. A folder that git knows nothing of, or ignores whole, is walked."""
     with suppress(GitError, FileNotFoundError):
-        if listed := git(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")[:-1]:
-            modules = (folder / ".gitmodules").exists()
-            nested = {
-                name for name in listed if name[-1] == "/" or (modules and os.path.exists(f"{folder}/{name}/.git"))
-            }
-            inner = (os.path.join(name, each) for name in nested - {"./"} for each in _files(folder / name))
-            return sorted({*listed, *inner} - nested)
+        listed = git(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")[:-1]
+        if listed:
+            return _with_nested_repositories(folder, listed)
     names: list[str] = []
     for parent, folders, files in os.walk(folder):
         folders[:] = [name for name in folders if name != ".git"]
@@ -112,8 +109,20 @@ def _files(folder: Path) -> list[str]:
     return sorted(names)
 
 
+def _with_nested_repositories(folder: Path, listed: list[str]) -> list[str]:
+    """git lists a submodule or a nested repository as one entry, which this replaces with its files."""
+    has_submodules = (folder / ".gitmodules").exists()
+    names: set[str] = set()
+    for name in set(listed) - {"./"}:
+        if name.endswith("/") or (has_submodules and os.path.exists(f"{folder}/{name}/.git")):
+            names.update(os.path.join(name, inner) for inner in _files(folder / name))
+        else:
+            names.add(name)
+    return sorted(names)
+
+
 def _matcher(pattern: str) -> Callable[[str], object]:
-    from pathspec import GitIgnoreSpec
+    from pathspec import GitIgnoreSpec  # it is slow to load, and many members never search by name
 
     try:
         return GitIgnoreSpec.from_lines(_without_braces(pattern)).match_file
@@ -122,10 +131,13 @@ def _matcher(pattern: str) -> Callable[[str], object]:
 
 
 def _without_braces(pattern: str) -> list[str]:
-    if not (found := re.search(r"\{([^{}]*)\}", pattern)):
+    found = re.search(r"\{([^{}]*)\}", pattern)
+    if not found:
         return [pattern]
-    options = (pattern[: found.start()] + option + pattern[found.end() :] for option in found[1].split(","))
-    return [plain for option in options for plain in _without_braces(option)]
+    patterns = []
+    for option in found[1].split(","):
+        patterns += _without_braces(pattern[: found.start()] + option + pattern[found.end() :])
+    return patterns
 
 
 def _listing(results: Iterator[str]) -> str:

@@ -32,8 +32,14 @@ path { fill: none; stroke: #888 }
 .task { fill-opacity: .25; stroke: currentColor }
 """
 POLICY = "default-src 'none'; style-src 'unsafe-inline'"
-LABEL, TRACK, ROW = 130, 800, 24
-BOX, COLUMN, PITCH = 180, 220, 52
+
+# The timeline has a label and a track for each member, and the graph has a box for each task. Sizes are in pixels.
+LABEL_WIDTH = 130
+TRACK_WIDTH = 800
+TRACK_HEIGHT = 24
+TASK_WIDTH = 180
+COLUMN_WIDTH = 220
+ROW_HEIGHT = 52
 
 
 def _text(text: str) -> str:
@@ -42,13 +48,17 @@ def _text(text: str) -> str:
 
 def as_page(summary: Summary) -> str:
     markdown = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable("table").disable("image")
-    sections = {
-        "Goal": summary.goal and f'<blockquote class="text">{_text(summary.goal)}</blockquote>',
-        "Outcome": summary.answer and f"<blockquote>{markdown.render(printable(summary.answer))}</blockquote>",
-        "Timeline": _timeline(summary),
-        "Task graph": summary.tasks and _graph(summary.tasks),
-    } | {title: _table(table) for title, table in summary.tables().items()}
-    body = "".join(f"<h2>{title}</h2>{content}\n" for title, content in sections.items() if content)
+    sections = {}
+    if summary.goal:
+        sections["Goal"] = f'<blockquote class="text">{_text(summary.goal)}</blockquote>'
+    if summary.answer:
+        sections["Outcome"] = f"<blockquote>{markdown.render(printable(summary.answer))}</blockquote>"
+    sections["Timeline"] = _timeline(summary)
+    if summary.tasks:
+        sections["Task graph"] = _graph(summary.tasks)
+    for title, table in summary.tables().items():
+        sections[title] = _table(table)
+    body = "".join(f"<h2>{title}</h2>{content}\n" for title, content in sections.items())
     return (
         f'<!doctype html>\n<html lang="en"><meta charset="utf-8">'
         f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">'
@@ -58,41 +68,42 @@ def as_page(summary: Summary) -> str:
 
 
 def _table(table: Table) -> str:
-    def row(cells: list[str], tag: str) -> str:
-        return f"<tr>{''.join(f'<{tag}>{_text(cell)}</{tag}>' for cell in cells)}</tr>"
-
     header, rows = table
-    return (
-        f'<div class="wide"><table>{row(header, "th")}{"".join(row(each, "td") for each in rows)}</table></div>'
-        if rows
-        else "<p>None.</p>"
-    )
+    if not rows:
+        return "<p>None.</p>"
+    body = "".join(_row(cells, "td") for cells in rows)
+    return f'<div class="wide"><table>{_row(header, "th")}{body}</table></div>'
+
+
+def _row(cells: list[str], tag: str) -> str:
+    return "<tr>" + "".join(f"<{tag}>{_text(cell)}</{tag}>" for cell in cells) + "</tr>"
 
 
 def _timeline(summary: Summary) -> str:
     length = max(summary.end - summary.start, 0.001)
     shapes = []
     for index, member in enumerate(summary.members):
-        y = index * ROW
+        y = index * TRACK_HEIGHT
         shapes.append(f'<text y="{y + 15}">{_text(one_line(member.name, 18))}</text>')
-        for span in _visible(summary.spans[member.name], length / TRACK):
-            x, width = LABEL + (span.start - summary.start) / length * TRACK, (span.end - span.start) / length * TRACK
+        for span in _visible(summary.spans[member.name], length / TRACK_WIDTH):
+            x = LABEL_WIDTH + (span.start - summary.start) / length * TRACK_WIDTH
+            width = (span.end - span.start) / length * TRACK_WIDTH
             shapes.append(
                 f'<rect class="{_text(span.state)}" x="{x:.1f}" y="{y + 2}" width="{max(width, 1):.1f}" height="18">'
                 f"<title>{_text(span.state)}, {duration(span.end - span.start)}</title></rect>"
             )
-    bottom = len(summary.members) * ROW + 16
+    bottom = len(summary.members) * TRACK_HEIGHT + 16
     for quarter, anchor in enumerate(["start", "middle", "middle", "middle", "end"]):
-        x = LABEL + quarter * TRACK // 4
+        x = LABEL_WIDTH + quarter * TRACK_WIDTH // 4
         shapes.append(f'<text x="{x}" y="{bottom}" text-anchor="{anchor}">{duration(length * quarter / 4)}</text>')
     states = (State.WORKING, State.WAITING, State.IDLE, State.FAILED)
     legend = " ".join(f'<span class="{state}">■</span> {state}' for state in states)
-    size = f'viewBox="0 0 {LABEL + TRACK} {bottom + 6}"'
+    size = f'viewBox="0 0 {LABEL_WIDTH + TRACK_WIDTH} {bottom + 6}"'
     return f'<svg {size} role="img" aria-label="Who worked when">{"".join(shapes)}</svg><p>{legend}</p>'
 
 
 def _visible(spans: list[Span], pixel: float) -> Iterator[Span]:
-    """At most one sliver of each state for each pixel, so a long run does not make a huge page."""
+    """Keep at most one span of each state for each pixel, so that a long run does not make a huge page."""
     drawn_until: dict[str, float] = {}
     for span in spans:
         if span.end >= drawn_until.get(span.state, 0):
@@ -109,20 +120,25 @@ def _graph(tasks: list[Task]) -> str:
     filled: Counter[int] = Counter()
     place = {}
     for task in tasks:
-        place[task.id] = (depth[task.id] * COLUMN + 1, filled[depth[task.id]] * PITCH + 1)
+        place[task.id] = (depth[task.id] * COLUMN_WIDTH + 1, filled[depth[task.id]] * ROW_HEIGHT + 1)
         filled[depth[task.id]] += 1
     shapes = []
     for task in tasks:
         x, y = place[task.id]
-        shapes += [
-            f'<path d="M{a + BOX} {b + 20}C{a + COLUMN} {b + 20} {x - 40} {y + 20} {x} {y + 20}"/>'
-            for a, b in map(place.__getitem__, before[task.id])
-        ]
+        for other in before[task.id]:
+            shapes.append(_edge(*place[other], x, y))
         shapes.append(
             f"<g><title>{_text(one_line(task.subject, 300))}</title>"
-            f'<rect class="task {task.status}" x="{x}" y="{y}" width="{BOX}" height="40" rx="5"/>'
+            f'<rect class="task {task.status}" x="{x}" y="{y}" width="{TASK_WIDTH}" height="40" rx="5"/>'
             f'<text x="{x + 8}" y="{y + 16}">{_text(one_line(f"#{task.id} {task.subject}", 25))}</text>'
             f'<text x="{x + 8}" y="{y + 32}">{task.status} {_text(one_line(task.owner or "", 14))}</text></g>'
         )
-    size = f'width="{len(filled) * COLUMN}" height="{max(filled.values()) * PITCH}"'
+    size = f'width="{len(filled) * COLUMN_WIDTH}" height="{max(filled.values()) * ROW_HEIGHT}"'
     return f'<div class="wide"><svg {size} role="img" aria-label="Task graph">{"".join(shapes)}</svg></div>'
+
+
+def _edge(from_x: int, from_y: int, to_x: int, to_y: int) -> str:
+    """A curve from the right side of one task's box to the left side of another's, given their corners."""
+    start = f"{from_x + TASK_WIDTH} {from_y + 20}"
+    controls = f"{from_x + COLUMN_WIDTH} {from_y + 20} {to_x - 40} {to_y + 20}"
+    return f'<path d="M{start}C{controls} {to_x} {to_y + 20}"/>'

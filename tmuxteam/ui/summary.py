@@ -12,12 +12,14 @@ from tmuxteam.base.terms import State, TeamState
 from tmuxteam.base.text import duration
 from tmuxteam.recovery.health import judge
 from tmuxteam.store.board import Status, Task
+from tmuxteam.store.events import Event
 from tmuxteam.store.roster import Member
 from tmuxteam.store.team import Team
 from tmuxteam.store.usage import Ledger
 from tmuxteam.team import worktrees
 
-Table = tuple[list[str], list[list[str]]]
+Table = tuple[list[str], list[list[str]]]  # a header and its rows
+TIMED_STATES = (State.WORKING, State.WAITING, State.IDLE)
 
 
 class Span(NamedTuple):
@@ -37,7 +39,7 @@ class Summary:
     start: float
     end: float = 0
     answer: str = ""
-    files: dict[str, dict[str, None]] = field(default_factory=lambda: defaultdict(dict))  # each with who changed it
+    files: dict[str, dict[str, None]] = field(default_factory=lambda: defaultdict(dict))  # who changed each file
     spans: dict[str, list[Span]] = field(default_factory=lambda: defaultdict(list))
 
     def seconds(self, name: str, state: State) -> float:
@@ -45,36 +47,45 @@ class Summary:
 
     @property
     def headline(self) -> str:
-        done, total = sum(task.status == Status.COMPLETED for task in self.tasks), self.ledger.total
+        done = sum(task.status == Status.COMPLETED for task in self.tasks)
+        total = self.ledger.total
+        verb = "has" if self.state == TeamState.ENDED else "is"
         return (
-            f"The team {'has' if self.state == TeamState.ENDED else 'is'} {self.state} after "
-            f"{duration(self.end - self.start)}. Tasks completed: {done} of {len(self.tasks)}. "
-            f"Tokens: {total.tokens:,}. Cost: {total.show_cost()}."
+            f"The team {verb} {self.state} after {duration(self.end - self.start)}. "
+            f"Tasks completed: {done} of {len(self.tasks)}. Tokens: {total.tokens:,}. Cost: {total.show_cost()}."
         )
 
     def facts(self) -> dict[str, object]:
-        states = (State.WORKING, State.WAITING, State.IDLE)
-        members = [
-            {"name": each.name, "model": each.model, "usage": self.ledger.of(each.name)}
-            | {"seconds": {state.value: self.seconds(each.name, state) for state in states}}
-            for each in self.members
-        ]
-        files = [{"path": path, "by": list(names)} for path, names in sorted(self.files.items())]
-        outcome = {"name": self.name, "state": self.state, "goal": self.goal, "answer": self.answer}
-        return outcome | {"seconds": self.end - self.start, "members": members, "tasks": self.tasks, "files": files}
+        """The report as JSON."""
+        return {
+            "name": self.name,
+            "state": self.state,
+            "goal": self.goal,
+            "answer": self.answer,
+            "seconds": self.end - self.start,
+            "members": [self._member_facts(member) for member in self.members],
+            "tasks": self.tasks,
+            "files": [{"path": path, "by": list(names)} for path, names in sorted(self.files.items())],
+        }
+
+    def _member_facts(self, member: Member) -> dict[str, object]:
+        return {
+            "name": member.name,
+            "model": member.model,
+            "usage": self.ledger.of(member.name),
+            "seconds": {state.value: self.seconds(member.name, state) for state in TIMED_STATES},
+        }
+
+    def _member_row(self, member: Member) -> list[str]:
+        times = [duration(self.seconds(member.name, state)) for state in TIMED_STATES]
+        usage = self.ledger.of(member.name)
+        spent = ["", "", ""]
+        if usage.calls:
+            spent = [f"{usage.tokens:,}", usage.show_cached(), usage.show_cost()]
+        return [member.name, member.runs, *times, *spent]
 
     def tables(self) -> dict[str, Table]:
-        members = [
-            [
-                member.name,
-                member.runs,
-                *(duration(self.seconds(member.name, state)) for state in (State.WORKING, State.WAITING, State.IDLE)),
-                f"{usage.tokens:,}" if (usage := self.ledger.of(member.name)).calls else "",
-                usage.show_cached(),
-                usage.show_cost() if usage.calls else "",
-            ]
-            for member in self.members
-        ]
+        members = [self._member_row(member) for member in self.members]
         tasks = [
             [task.id, task.subject, task.status, task.owner or "", ", ".join(task.blocked_by)] for task in self.tasks
         ]
@@ -88,32 +99,15 @@ class Summary:
 def summarise(team: Team) -> Summary:
     roster = team.roster()
     summary = Summary(
-        team.name,
-        judge(team)[0],
-        team.config.goal,
-        roster.members,
-        team.board.all(),
-        team.ledger(),
-        roster.created_at / 1000,
+        name=team.name,
+        state=judge(team)[0],
+        goal=team.config.goal,
+        members=roster.members,
+        tasks=team.board.all(),
+        ledger=team.ledger(),
+        start=roster.created_at / 1000,
     )
-    current: dict[str, tuple[str, float]] = {}
-
-    def close(name: str, at: float) -> None:
-        if name in current:
-            summary.spans[name].append(Span(*current.pop(name), at))
-
-    for event, _ in team.events.read():
-        summary.end = summary.end if event.kind == "edit" else event.at  # `merge` logs edits later
-        if event.kind == "state":
-            close(event.who, event.at)
-            current[event.who] = (event.text, event.at)
-        elif event.kind == "edit":
-            summary.files[event.text][event.who] = None
-        elif event.kind == "answer":
-            summary.answer = event.text or summary.answer
-    summary.end = time.time() if summary.state == TeamState.RUNNING else max(summary.end, summary.start)
-    for name in list(current):
-        close(name, summary.end)
+    _add_events(summary, team)
     with suppress(GitError, OSError):  # commands leave no edit event, but git sees what they did
         for member in roster.members:
             for path in worktrees.changed_files(team, member):
@@ -123,10 +117,32 @@ def summarise(team: Team) -> Summary:
     return summary
 
 
+def _add_events(summary: Summary, team: Team) -> None:
+    last_states: dict[str, Event] = {}
+    for event, _ in team.events.read():
+        if event.kind == "edit":
+            summary.files[event.text][event.who] = None
+            continue  # `merge` logs edits after the team has ended, so they do not count as its end
+        summary.end = event.at
+        if event.kind == "state":
+            earlier = last_states.get(event.who)
+            if earlier:
+                summary.spans[event.who].append(Span(earlier.text, earlier.at, event.at))
+            last_states[event.who] = event
+        elif event.kind == "answer" and event.text:
+            summary.answer = event.text
+    if summary.state == TeamState.RUNNING:
+        summary.end = time.time()
+    else:
+        summary.end = max(summary.end, summary.start)
+    for name, event in last_states.items():
+        summary.spans[name].append(Span(event.text, event.at, summary.end))
+
+
 def _changed_meanwhile(folder: str, start: float, end: float) -> list[str]:
-    paths = git(folder, "ls-files", "-z", "--modified", "--others", "--exclude-standard").split("\0")[:-1]
-    return [
-        path
-        for path in paths
-        if os.path.lexists(full := f"{folder}/{path}") and start <= os.lstat(full).st_mtime <= end
-    ]
+    changed = []
+    for path in git(folder, "ls-files", "-z", "--modified", "--others", "--exclude-standard").split("\0")[:-1]:
+        full = f"{folder}/{path}"
+        if os.path.lexists(full) and start <= os.lstat(full).st_mtime <= end:
+            changed.append(path)
+    return changed
