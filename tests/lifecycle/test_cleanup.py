@@ -95,7 +95,7 @@ def test_when_tmux_fails_the_state_is_unknown_and_nothing_is_removed(box):
     script = f'#!/bin/sh\nmkdir {box.folder}/once 2>/dev/null && {{ echo "strange" >&2; exit 1; }}\nexec {real} "$@"\n'
     box.write(box.bin / "tmux", script, executable=True)
     assert [(each["state"], each["removed"]) for each in box.json("cleanup", "--yes")] == [("unknown", False)]
-    assert is_running(member["pid"]) and box.team().config.exists()
+    assert is_running(member["pid"]) and box.team().roster_file.exists()
 
 
 def test_a_reused_pid_or_pane_id_is_untouched(box):
@@ -105,7 +105,7 @@ def test_a_reused_pid_or_pane_id_is_untouched(box):
     until(lambda: not is_running(server))
     pane, pid = box.tmux("new-session", "-d", "-s", "t", "-PF", "#{pane_id} #{pane_pid}", SLEEP).split()
     assert pane == member["pane"]
-    config = box.team().config
+    config = box.team().roster_file
     config.write_text(config.read_text().replace(f'"pid":{member["pid"]},', f'"pid":{pid},'))
     assert box.json("cleanup", "--yes")[0]["removed"]
     assert is_running(int(pid))
