@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from tests.box import until
+from tests.box import is_running, until
 from tmuxteam.base.terms import State
 from tmuxteam.demo.server import call, reply
 from tmuxteam.store.events import Event
@@ -106,6 +106,26 @@ def test_a_sentence_typed_on_the_overview_is_a_message(api, sentence):
     terminal.press(sentence, "Enter")
     assert api.request("team-lead", 0).news.endswith(sentence)
     assert api.team().requests.read().open
+
+
+def test_other_keys_that_start_with_esc_neither_interrupt_nor_answer(api):
+    api.script(
+        lead=[reply(call("Bash", command="echo $$ > pid; exec sleep 600"))],
+        alice=[reply(call("Write", file_path="a", content=""))],
+    )
+    api.spawn("go", "-t", "alice", "--allow", "Bash")
+    pid = int(until(lambda: (api.project / "pid").exists() and (api.project / "pid").read_text()))
+    terminal = api.terminal("tmuxteam", "watch")
+    terminal.shows("alice asks")
+    terminal.press("-H", *(f"{byte:x}" for byte in b"\x1b[1;3D\x1b[13;2u\x1b\x1b[D\x1b[9;9y"))
+
+    def tasks_are_hidden():
+        return "tasks 0/0" not in terminal.screen()
+
+    time.sleep(0.8)  # longer than any key is held back
+    terminal.press("C-t")
+    until(tasks_are_hidden)
+    assert is_running(pid) and api.team().requests.read().open
 
 
 def test_an_idle_row_folds_stays_addressable_and_returns(found):

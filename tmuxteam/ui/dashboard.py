@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
+from functools import partial
 
 from rich.text import Text
 from textual import events
@@ -15,7 +15,6 @@ from textual.binding import Binding
 from textual.containers import Horizontal
 from textual.message import Message
 from textual.screen import Screen
-from textual.timer import Timer
 from textual.widgets import DataTable, Footer, Input, RichLog, Static
 
 from tmuxteam.base.errors import EXPECTED, TeamError, explain
@@ -36,22 +35,12 @@ from tmuxteam.tmux import attach
 from tmuxteam.tmux.server import preload
 from tmuxteam.ui import widgets
 from tmuxteam.ui.feed import Feed, Snapshot
+from tmuxteam.ui.overview_keys import OverviewKeys
 from tmuxteam.ui.widgets import FOLDED, Lines, MemberTable, RequestBox
 
 FRAME_SECONDS = 0.1
 CONFIRM_SECONDS = 5
 SWAP_SECONDS = 0.3  # a key that lands this soon after one request gives way to the next was meant for the first
-WORD_SECONDS = 0.5  # an answer's key that another letter follows this soon is the start of a message
-ANSWER_KEYS = ("y", "a", "n")
-COMMAND_KEYS = ("x", "p", "q")
-
-
-class _HeldKey(NamedTuple):
-    """An answer's key, which acts once it is clear that no word starts with it."""
-
-    key: str
-    request: Request | None
-    timer: Timer
 
 
 class Changed(Message):
@@ -167,7 +156,7 @@ class Dashboard(App[None]):
         self._overview = Overview()
         self._asking: Request | None = None
         self._swapped_at = 0.0
-        self._held: _HeldKey | None = None
+        self._keys = OverviewKeys(self.set_timer, self._prepare_key, self._start_message)
         self._confirming_key = ""
         self._confirming_since = 0.0
         self._closed = False
@@ -250,38 +239,15 @@ class Dashboard(App[None]):
         on_overview = self.now is not None and self.screen_stack[-1:] == [self._overview]
         taken = False
         if on_overview and isinstance(event, events.Key) and not event.is_forwarded:
-            taken = await self._take_letter(event.key)
+            taken = await self._keys.take(event)
         if not taken:
             await super().on_event(event)
 
-    async def _take_letter(self, key: str) -> bool:
-        """Keep the letters of a typed sentence from acting as commands. Returns whether the key is dealt with."""
-        is_letter = len(key) == 1 and key.isalpha()
-        held = self._held
-        if held:
-            self._held = None
-            held.timer.stop()
-            if is_letter and key not in (held.key, "q", "x"):  # these follow an answer more often than in a word
-                await self._start_message(held.key + key)
-                return True
-            if key == "space":
-                await self._start_message(held.key + " ")
-                return True
-            self._answer(held.request, held.key)
-            return key in (held.key, "enter")
-        if key in ANSWER_KEYS:
-            self._held = _HeldKey(key, self._request_in_view(), self.set_timer(WORD_SECONDS, self._release_key))
-            return True
-        if is_letter and key not in COMMAND_KEYS:
-            await self._start_message(key)
-            return True
-        return False
-
-    def _release_key(self) -> None:
-        held = self._held
-        self._held = None
-        if held:
-            self._answer(held.request, held.key)
+    def _prepare_key(self, key: str) -> Callable[[], None]:
+        """What a key that is held back will do. An answer is for the request that showed when it was pressed."""
+        if key == "escape":
+            return self.action_interrupt
+        return partial(self._answer, self._request_in_view(), key)
 
     async def _start_message(self, draft: str) -> None:
         assert self.now
