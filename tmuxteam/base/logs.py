@@ -1,4 +1,4 @@
-"""Going on after an error that nobody waits to hear of, with a line in the supervisor's log."""
+"""Going on after an error that nobody waits to hear of, with a line in the supervisor's log or on stderr."""
 
 import logging
 from collections.abc import Iterator
@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from tmuxteam.base.errors import EXPECTED, explain
 
 log = logging.getLogger("tmuxteam")
-log.addHandler(logging.NullHandler())  # only the supervisor keeps a log
 
 
 def log_failure(doing: str, error: Exception) -> str:

@@ -71,8 +71,8 @@ def _pass_gate(actor: Actor, spec: MemberSpec) -> None:
     )
     gate = Gate(Toolbox(LEAD_TOOLS), Workspace(actor, permissions_of(actor)))
     try:
-        _, allowed = gate.authorize(gate.toolbox.prepare(call), call)
+        allowed = gate.authorize(gate.toolbox.prepare(call), call)
     except Interrupted as why:
         raise TeamError(str(why)) from None
-    if allowed != call:
+    if allowed.call != call:
         raise TeamError("A PreToolUse hook rewrites this call, which `add` cannot follow. Use the Agent tool.")

@@ -3,7 +3,6 @@
 import signal
 import sys
 import tempfile
-from contextlib import suppress
 
 from tmuxteam.base.errors import TeamError
 from tmuxteam.base.terms import LEAD, USER, State
@@ -16,8 +15,9 @@ from tmuxteam.store import wakeups
 from tmuxteam.store.board import Status
 from tmuxteam.store.events import Event
 from tmuxteam.store.team import Team
-from tmuxteam.team import approvals, worktrees
+from tmuxteam.team import worktrees
 from tmuxteam.team.actor import Actor, notify
+from tmuxteam.team.typed_answers import TerminalPrompt
 
 ANSWER_NOW = "The team has no work left, and your last turn ended with no text. Give the user your final answer now."
 
@@ -81,7 +81,7 @@ class Follower:
         self.is_answered = False  # whether those ended its latest turn
         self._team = team
         self._offset = 0
-        self._asked = ""
+        self._prompt = TerminalPrompt(Actor(team, USER), output.note)
         self._since = min((member.since for member in team.roster().members), default=0) - 1
 
     def follow(self) -> None:
@@ -109,21 +109,11 @@ class Follower:
         return self._offset > before
 
     def _wait_or_ask(self, listener: wakeups.Listener) -> None:
-        team = self._team
-        request = None
-        if not team.config.unattended:
-            request = next((each for each in team.requests.read().open if not each.for_lead), None)
-        if not request:
-            listener.wait(1)
-            return
-        if request.id != self._asked:
-            self._asked = request.id
-            output.note(f"{request.sender} asks: {request.title}\n{request.body}\n{approvals.choices(request)}")
-        if listener.wait(1, also=sys.stdin):
-            typed = sys.stdin.readline()
-            with suppress(TeamError):  # it was answered elsewhere
-                if not approvals.answer_typed(Actor(team, USER), request, typed or "n"):
-                    output.note(approvals.choices(request))
+        requests = []
+        if not self._team.config.unattended:
+            requests = [request for request in self._team.requests.read().open if not request.for_lead]
+        self._prompt.show(next(iter(requests), None))
+        self._prompt.wait(listener, 1)
 
 
 def _check_disk(team: Team) -> None:

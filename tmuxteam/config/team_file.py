@@ -1,6 +1,5 @@
 """Team files: a team that can be committed, in TOML."""
 
-import os
 import shlex
 import tomllib
 from graphlib import CycleError, TopologicalSorter
@@ -44,7 +43,7 @@ class TeamFile(Struct):
 
 
 def read_team_file(given: str, cwd: Path) -> TeamFile:
-    path = PRESETS.get(given) or cwd / os.path.expanduser(given)
+    path = PRESETS.get(given) or cwd / paths.expand_home(given)
     if not path.is_file():
         raise TeamError(f"There is no team file {given}.{nearest(given, PRESETS)} Presets: {', '.join(PRESETS)}.")
     source = Source(path)

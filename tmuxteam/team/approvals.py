@@ -1,6 +1,5 @@
 """Asking for a permission or a plan's approval, and answering."""
 
-import re
 from collections.abc import Callable
 
 from tmuxteam.base.errors import TeamError
@@ -14,7 +13,6 @@ from tmuxteam.store.requests import Request, Verdict
 from tmuxteam.store.team import Team
 from tmuxteam.team.actor import Actor, ask_supervisor
 
-TYPED_ANSWER = re.compile(r"(?is)(?P<yes>y|yes)|(?P<always>a|always)|(?:n|no)(?:[\s,.:]+(?P<reason>.*))?")
 NOBODY = "Nobody is there to answer: the team runs unattended. Do what you can without it, and say what you needed."
 
 
@@ -120,19 +118,6 @@ def _lift_plan_mode(team: Team, name: str) -> None:
         member.plan_mode_required = False
         if member.mode == Mode.PLAN:
             member.mode = Mode.DEFAULT
-
-
-def choices(request: Request) -> str:
-    return "y yes · a always · n [reason]" if request.grant else "y approve · n [feedback]"
-
-
-def answer_typed(actor: Actor, request: Request, text: str) -> str | None:
-    """Take what a person typed as the answer, if it is one, and say what came of it."""
-    if not (typed := TYPED_ANSWER.fullmatch(text.strip())):
-        return None
-    approved = bool(typed["yes"] or typed["always"])
-    answer(actor, request.id, approved, typed["reason"] or "", always=bool(typed["always"]))
-    return f"Request {request.id} {'approved' if approved else 'denied'}."
 
 
 def may_judge_plan(team: Team, author: str) -> bool:

@@ -4,7 +4,6 @@ import os
 from typing import Annotated
 
 from tmuxteam.base.errors import TeamError
-from tmuxteam.base.interrupts import interruptible
 from tmuxteam.permissions.policy import Access
 from tmuxteam.tools.base import Tool, Workspace, about
 
@@ -31,10 +30,7 @@ class Bash(Tool):
         from tmuxteam.base import shell
 
         seconds = self._seconds()
-        with interruptible():
-            [done] = shell.run(
-                [shell.Command(["bash", "-c", f"exec 2>&1; {self.command}"], seconds)], str(workspace.cwd)
-            )
+        [done] = shell.run([shell.Command(["bash", "-c", f"exec 2>&1; {self.command}"], seconds)], str(workspace.cwd))
         output = (done.stdout + done.stderr).rstrip()
         if done.code is None:
             raise TeamError(f"{output}\n[Timed out after {seconds:g} s, and was killed.]".lstrip())

@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from tmuxteam.base.errors import EXPECTED, Interrupted, TeamError, explain
 from tmuxteam.base.terms import SYSTEM, Mode
@@ -14,9 +14,16 @@ from tmuxteam.permissions.policy import OUTSIDE, UNLISTED, Access, Decision, Lev
 from tmuxteam.store.requests import Request, Verdict
 from tmuxteam.team.actor import Actor
 from tmuxteam.team.approvals import await_verdict, file_request
-from tmuxteam.team.hooks import Outcome, run_hooks
+from tmuxteam.team.hook_outcome import Outcome
+from tmuxteam.team.hooks import run_hooks
 from tmuxteam.tools.base import Tool, ToolCall, ToolResult, Workspace
 from tmuxteam.tools.registry import Toolbox
+
+
+class Authorized(NamedTuple):
+    tool: Tool
+    call: ToolCall  # a hook may have rewritten it
+    context: str  # what PreToolUse hooks have to tell the model
 
 
 def permissions_of(actor: Actor) -> Permissions:
@@ -52,10 +59,10 @@ class Gate:
             tool = self.toolbox.prepare(call)
             if on_prepared:
                 on_prepared(tool)
-            tool, call = self.authorize(tool, call)
+            tool, call, context = self.authorize(tool, call)
             if on_allowed:
                 on_allowed()
-            return ToolResult(self._run(tool, call))
+            return ToolResult(self._run(tool, call, context))
         except SupervisorGone:
             raise
         except EXPECTED as error:
@@ -63,8 +70,8 @@ class Gate:
         except Exception as error:  # noqa: BLE001  A call that killed the member would kill it again on resume.
             return ToolResult(f"{call.name} failed: {type(error).__name__}: {error}", failed=True)
 
-    def authorize(self, tool: Tool, call: ToolCall) -> tuple[Tool, ToolCall]:
-        """Return the call once hooks, rules and, if need be, a person allow it. A hook may have rewritten it."""
+    def authorize(self, tool: Tool, call: ToolCall) -> Authorized:
+        """Return once hooks, rules and, if need be, a person allow the call."""
         hooks = self._run_hooks("PreToolUse", tool, call)
         if hooks.blocked:
             raise TeamError(f"A PreToolUse hook refused: {hooks.blocked}")
@@ -76,14 +83,12 @@ class Gate:
             raise TeamError(f"Permission denied: {decision.reason}.")
         if "ask" in hooks.decisions and decision.level < Level.ASK:
             decision = Decision(Level.ASK, "a hook asks about it")
-        if decision.level == Level.ALLOW:
-            return tool, call
         # A hook's approval stands in for the user's only where no rule says to ask.
-        if "allow" in hooks.decisions and decision in (UNLISTED, OUTSIDE):
-            return tool, call
-        with self._asking:
-            self._ask(tool, call, decision.reason)
-        return tool, call
+        approved = "allow" in hooks.decisions and decision in (UNLISTED, OUTSIDE)
+        if decision.level != Level.ALLOW and not approved:
+            with self._asking:
+                self._ask(tool, call, decision.reason)
+        return Authorized(tool, call, hooks.context)
 
     def _judge(self, access: Access) -> Decision:
         if access.kind == "nothing":  # no mode bears on it, so messages need not wait for a read of the roster
@@ -126,10 +131,12 @@ class Gate:
             return Verdict(False, SYSTEM, f"While it waited, this changed: {decision.reason}.")
         return None
 
-    def _run(self, tool: Tool, call: ToolCall) -> str:
+    def _run(self, tool: Tool, call: ToolCall, context: str) -> str:
         self.workspace.call = call.id
         result = tool.run(self.workspace)
         hooks = self._run_hooks("PostToolUse", tool, call, tool_response=tool.as_response(result, self.workspace))
+        if context:
+            result += f"\n\nA PreToolUse hook says: {context}"
         feedback = "\n".join(filter(None, [hooks.blocked, hooks.context]))
         if feedback:
             return f"{result}\n\nA PostToolUse hook says: {feedback}"
