@@ -20,6 +20,7 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+	$(BIN)/python -m scripts.check_runtime_names
 
 interop: setup $(CLAUDE)
 	$(OFFLINE) $(BIN)/pytest -m interop
