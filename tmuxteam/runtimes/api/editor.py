@@ -13,7 +13,7 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.output import create_output
 from prompt_toolkit.output.vt100 import Vt100_Output
 
-from tmuxteam.runtimes.api.process import PROMPT
+from tmuxteam.runtimes.api.terminal import PROMPT
 
 
 class Editor:

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tmuxteam.runtimes.api.process import PROMPT
+from tmuxteam.runtimes.api.terminal import PROMPT
 
 if TYPE_CHECKING:
     from tmuxteam.runtimes.api.editor import Editor

@@ -3,12 +3,9 @@
 import os
 import signal
 import sys
-import termios
-import tty
 
 from tmuxteam.base import startup
-
-PROMPT = "› "
+from tmuxteam.runtimes.api.terminal import take_input
 
 
 def main() -> None:
@@ -16,7 +13,7 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     on_screen = os.isatty(0)
     if on_screen:
-        _take_input()
+        take_input()
     # The prompt is on the screen before the rest loads.
     from tmuxteam.agent.loop import AgentLoop
     from tmuxteam.agent.presence import Unseen
@@ -42,16 +39,6 @@ def main() -> None:
         print(f"\r{explain(error)}", file=sys.stderr, flush=True)
         os._exit(1)
     os._exit(0)
-
-
-def _take_input() -> None:
-    """From here on the terminal keeps each key, and marks pasted text, until the editor reads them."""
-    mode = termios.tcgetattr(0)
-    mode[tty.LFLAG] &= ~(termios.ECHO | termios.ICANON | termios.ISIG | termios.IEXTEN)
-    mode[tty.IFLAG] &= ~(termios.ICRNL | termios.IXON)
-    mode[tty.CC][termios.VMIN] = 1
-    termios.tcsetattr(0, termios.TCSANOW, mode)
-    os.write(1, f"\x1b[?2004h{PROMPT}".encode())
 
 
 if __name__ == "__main__":
