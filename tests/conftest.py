@@ -1,4 +1,5 @@
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import settings
@@ -29,6 +30,14 @@ def box(monkeypatch):
 def api(box):
     """A box whose teams talk to the scripted model."""
     return box.with_model()
+
+
+@pytest.fixture
+def in_background():
+    """Runs a function on a thread, and returns its future."""
+    pool = ThreadPoolExecutor()
+    yield pool.submit
+    pool.shutdown(wait=False)
 
 
 @pytest.fixture

@@ -27,7 +27,7 @@ class ModelService:
             return None
         return self._broker.result()
 
-    def expect(self, name: str, warm_up: Callable[[], object]) -> None:
+    def expect(self, name: str, warm_up: Callable[[], object] | None = None) -> None:
         """A new process is starting for this member. The first one has the SDK loaded, and then `warm_up` called."""
         if self._loading.acquire(blocking=False):
             threading.Thread(target=self._run, args=(warm_up,), daemon=True).start()
@@ -40,7 +40,7 @@ class ModelService:
     def serve(self, name: str, connection: socket.socket) -> None:
         self._broker.result().serve(name, connection)
 
-    def _run(self, warm_up: Callable[[], object]) -> None:
+    def _run(self, warm_up: Callable[[], object] | None) -> None:
         startup.begin_loading()
         try:
             from tmuxteam.model.broker import Broker
@@ -52,5 +52,6 @@ class ModelService:
         finally:
             startup.end_loading()
         self._broker.set_result(broker)
-        broker.loop.call_later(0.2, warm_up)  # while the first reply is awaited
+        if warm_up:
+            broker.loop.call_later(0.2, warm_up)  # while the first reply is awaited
         broker.loop.run_forever()
