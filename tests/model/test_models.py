@@ -106,3 +106,17 @@ def test_wait_ends_when_the_budget_does_and_can_be_resumed(api):
     api.script(lead=[reply(call("TaskList"), usage={"output_tokens": 9000}), reply("finished")])
     assert "budget of $0.01 is spent" in api.error("spawn", "go", "--wait", "--budget", "0.01")
     assert api.run("resume", "--wait", "--budget", "1").stdout == "finished\n"
+
+
+def test_effort_comes_from_the_member_then_its_role_then_the_team_and_survives_resume(api):
+    api.write(".claude/agents/r.md", "---\nname: r\neffort: max\n---\n")
+    api.write("team.toml", 'effort = "low"\n[[members]]\nname = "own"\nrole = "r"\neffort = "high"\n')
+    api.spawn("-f", "team.toml", "-t", "by-role:r")
+    api.run("add", "added", "--effort", "medium")
+    api.run("add", "later")
+    api.run("stop")
+    api.run("resume")
+    api.run("send", "--all", "hello")
+    expected = {"team-lead": "low", "own": "high", "by-role": "max", "added": "medium", "later": "low"}
+    assert {name: api.request(name, 0).body["output_config"]["effort"] for name in expected} == expected
+    assert "takes no effort" in api.error("add", "program", "--command", "true", "--effort", "low")

@@ -118,8 +118,9 @@ class Conversation:
         *earlier, last = messages
         if last["role"] == "user":
             last = {"role": "user", "content": [*last["content"][:-1], last["content"][-1] | CACHED]}
-        if self._role.effort:
-            options["output_config"] = {"effort": self._role.effort}
+        effort = self._member.effort or self._role.effort
+        if effort:
+            options["output_config"] = {"effort": effort}
         head = self.transcript.head
         body = {
             "model": self._member.model,

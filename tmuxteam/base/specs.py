@@ -6,6 +6,7 @@ from msgspec import Meta, Struct, field
 
 from tmuxteam.base.terms import Display, Mode
 
+Effort = Literal["low", "medium", "high", "xhigh", "max"]
 Layout = Literal["tiled", "windows"]
 
 
@@ -59,6 +60,7 @@ class MemberOptions(Record, kw_only=True):
     """
 
     model: str | None = None
+    effort: Effort | None = None
 
 
 class MemberSpec(MemberOptions):

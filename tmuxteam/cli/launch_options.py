@@ -10,7 +10,7 @@ from tmuxteam.base.specs import MemberSpec
 from tmuxteam.base.terms import MODE_NAMES
 from tmuxteam.base.traits import AGENT_RUNTIMES
 from tmuxteam.cli import options
-from tmuxteam.config.roles import Roles
+from tmuxteam.config.roles import EFFORTS, Roles
 
 
 @options.completer
@@ -51,6 +51,7 @@ member = options.stack(
         "--command", metavar="CMD", callback=_split_command, help="Run this program as the teammate, with no shell."
     ),
     click.option("--model", metavar="M", help="sonnet, opus, haiku, fable or an id."),
+    click.option("--effort", type=click.Choice(EFFORTS), help="How hard the models think, where a role does not say."),
     click.option("--teammate-model", metavar="M", help="For teammates whose role names none. Default: the lead's."),
     click.option(
         "--permission-mode", type=click.Choice(list(MODE_NAMES)), help="By default, whatever changes things asks."

@@ -3,17 +3,17 @@
 import re
 from collections.abc import Container
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from tmuxteam.base import paths
 from tmuxteam.base.errors import EXPECTED, TeamError, explain, nearest
-from tmuxteam.base.specs import Role
+from tmuxteam.base.specs import Effort, Role
 from tmuxteam.base.terms import COLORS, MODE_NAMES
 from tmuxteam.config.front_matter import read_front_matter
 from tmuxteam.config.rules import Rule
 
 GENERAL = "general-purpose"  # Claude Code's name for no role
-EFFORTS = ("low", "medium", "high", "xhigh", "max")
+EFFORTS = get_args(Effort)
 
 
 def claude_folders(cwd: Path) -> list[Path]:

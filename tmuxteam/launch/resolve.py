@@ -139,7 +139,7 @@ class Resolver:
             raise TeamError(f"{spec.name} is a command, so nothing could keep it read-only until a plan is approved.")
         given = [name for name in ("role", "mode", *MemberOptions.__struct_fields__) if getattr(spec, name)]
         if given:
-            raise TeamError(f"{spec.name} is a command, so it cannot take a {' or a '.join(given)}.")
+            raise TeamError(f"{spec.name} is a command, so it takes no {' or '.join(given)}.")
 
 
 def check_room(members: list[Member]) -> None:

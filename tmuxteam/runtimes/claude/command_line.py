@@ -37,8 +37,9 @@ def command(team: Team, run: Run, member: Member) -> list[str]:
     argv += _file_flags(team, run, member, role) + _permission_flags(member, role)
     if member.model:
         argv += ["--model", member.model]
-    if role.effort:
-        argv += ["--effort", role.effort]
+    effort = member.effort or role.effort
+    if effort:
+        argv += ["--effort", effort]
     # A session that a wake starts is not told about its folder and platform, so the first mail is the prompt.
     first = None if resumed else first_batch(team, member)
     if first:
