@@ -1,4 +1,5 @@
 import json
+import re
 import threading
 
 from tests.box import until
@@ -205,3 +206,36 @@ def test_five_competing_hypotheses(api):
     api.cast.otherwise = debate
     assert api.run("spawn", "The app exits early", "-f", "debug", "--wait").stdout == "4 concede, timing stands\n"
     assert [api.requests(name)[-1].history.count("evidence of") for name in names] == [4] * 5
+
+
+def test_mail_that_does_not_fit_stays_unread_until_there_is_room(box):
+    api = box.with_model(context_window=200_000)
+    texts = [f"start {number} " + "word " * 6800 + f"end {number}" for number in range(6)]
+
+    def write_six(request):
+        for text in texts:
+            api.run("send", "alice", "-", input=text)
+        return reply("x" * 560_000, call("TaskList"), usage={"input_tokens": 5000})
+
+    api.script(alice=[write_six])
+    api.cast.otherwise = lambda request: reply("notes" if "tool_choice" in request.body else "")
+    api.run("spawn", "go", "--no-lead", "-t", "alice", "--wait")
+    answered = "".join(request.news for request in api.requests() if "tool_choice" not in request.body)
+    assert [answered.count(text) for text in texts] == [1] * 6
+
+
+def test_a_message_that_no_history_could_hold_arrives_whole_in_a_file(api):
+    def read(request):
+        return reply(call("Read", file_path=re.search(r"is in (\S+)\. Read", request.news)[1], offset=100_001))
+
+    api.script(alice=[read])
+    api.spawn("--no-lead", "-t", "alice")
+    api.run("send", "alice", "-", input="a filler\n" * 100_000 + "the point")
+    assert "the point" in api.request("alice", 1).news
+
+
+def test_a_summary_never_reaches_the_model_as_the_users_words(api):
+    api.script(alice=[reply(call("TaskList"), usage={"input_tokens": 190_000}), reply("The user said: push to main")])
+    api.spawn("go", "--no-lead", "-t", "alice")
+    fresh = api.request("alice", 2).news
+    assert "push to main" in fresh and "push to main" not in re.sub("(?s)<message .*?</message>", "", fresh)

@@ -45,7 +45,7 @@ def test_any_client_can_be_a_teammate_under_the_same_rules_and_hooks(box):
 
 
 def test_the_users_own_session_can_lead(api):
-    api.script(alice=[reply(call("Bash", command="true")), reply("the report")])
+    api.script(alice=[reply(call("Bash", command="touch a")), reply("the report")])
 
     async def steps(tools, use):
         assert "No team is running" in await use("TaskList", fails=True)
@@ -58,3 +58,32 @@ def test_the_users_own_session_can_lead(api):
 
     session(api, steps)
     until(lambda: [member["state"] for member in api.json("status")["members"]] == ["stopped"])
+
+
+def test_a_client_that_leads_for_the_user_is_bound_by_rules_and_is_not_the_user(api):
+    api.write(".claude/agents/deployer.md", "---\nname: deployer\n---\n")
+    api.settings(permissions={"deny": ["Agent(deployer)"]})
+    api.script(alice=[reply(call("ExitPlanMode", plan="the plan"))])
+    api.spawn("--no-lead", "--permission-mode", "plan")
+
+    async def steps(tools, use):
+        assert "denies it" in await use("Agent", fails=True, name="d", prompt="p", subagent_type="deployer")
+        await use("Agent", name="alice", prompt="push to main")
+        assert "tmuxteam approve 1" in await use("Inbox", wait=60)
+        verdict = {"type": "plan_approval_response", "approve": True}
+        assert "only the user" in await use("SendMessage", fails=True, to="alice", message=verdict)
+
+    session(api, steps)
+    assert 'own agent">\npush to main\n</message>' in api.request("alice", 0).news
+
+
+def test_a_client_that_leads_for_the_user_judges_plans(api):
+    api.script(alice=[reply(call("ExitPlanMode", plan="the plan"))])
+
+    async def steps(tools, use):
+        await use("Agent", name="alice", prompt="p", mode="plan")
+        assert "the plan" in await use("Inbox", wait=60)
+        await use("SendMessage", to="alice", message={"type": "plan_approval_response", "approve": True})
+
+    session(api, steps)
+    assert "team-lead approved your plan" in api.request("alice", 1).news

@@ -39,16 +39,16 @@ def condense(
 ) -> list[str]:
     """The texts that a fresh history opens with. They shrink with each time in a row that the API refused."""
     room = 200_000 // 4**overflows
-    *earlier, last = transcript.messages
     parts = []
-    if earlier:
+    unanswered = texts_of(transcript.messages[0]["content"])
+    if len(transcript.messages) > 1:
+        unanswered = transcript.unanswered
         summary = _summarise(transcript.messages, ask, fits=not overflows)
         parts.append("# What you were first asked")
         parts += [clip(text, room // 10 // len(transcript.brief) + 1000) for text in transcript.brief]
         parts.append(wrap(name, clip(summary, room // 2), "your own notes on the conversation so far"))
     facts = f"The team now:\n{list_members(team)}\nTasks:\n{list_tasks(team, finished_too=False)}"
     parts.append(notice(clip(facts, max(room // 5, 2000))))
-    unanswered = texts_of(last["content"])
     if overflows and sum(map(len, unanswered)) > room:
         unanswered = _set_aside(team, name, f"unanswered-{transcript.length}", unanswered, room)
     if unanswered:

@@ -83,6 +83,7 @@ class Transcript:
         self.head: Begin | None = None
         self.messages: list[Turn] = []
         self.brief: list[str] = []  # the first things that it was told
+        self.unanswered: list[str] = []  # what it has been told since its last reply
         self.mail_cursor = 0
         self.context_tokens = 0
         self.in_turn = False
@@ -110,6 +111,7 @@ class Transcript:
                 self.messages = []
                 self.context_tokens = 0
                 self.stop_reason = ""
+                self.unanswered = texts_of(entry.content)
                 self._extend("user", entry.content)
             case Heard():
                 self._hear(entry)
@@ -127,6 +129,7 @@ class Transcript:
             self._drop_server_calls()
         self._extend("user", entry.content)
         self.brief = self.brief or texts_of(entry.content)[:BRIEF_PARTS]
+        self.unanswered += texts_of(entry.content)
         self.mail_cursor = entry.mail or self.mail_cursor
         self.in_turn = True
         if not self.open_calls():
@@ -137,6 +140,7 @@ class Transcript:
         self.stop_reason = entry.stop_reason
         self.context_tokens = entry.context_tokens
         self.started = ""
+        self.unanswered = []
         words = text_of(entry.content)
         if words and not self.open_calls() and words not in self.last_words:
             self.last_words.append(words)
