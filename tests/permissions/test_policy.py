@@ -1,27 +1,8 @@
 import pytest
 
-from tmuxteam.base.specs import Policy, Role
+from tmuxteam.base.specs import Role
 from tmuxteam.base.terms import Mode
-from tmuxteam.config.rules import anchored
-from tmuxteam.permissions.policy import Access, Level, Permissions
 from tmuxteam.store.roster import Worktree
-
-
-@pytest.fixture
-def judge(box, found):
-    def judge(tool, target, mode=Mode.DEFAULT, role=None, **rules):
-        team = box.team() if box.team().exists else found()
-        team.config.given = Policy(
-            **{kind: [anchored(rule, box.project) for rule in each] for kind, each in rules.items()}
-        )
-        kind = {"Read": "read", "Grep": "read", "Edit": "edit", "Write": "edit", "Bash": "shell"}.get(tool, "other")
-        level = (
-            Permissions(team, team.roster().get("alice"), role or Role()).judge(Access(tool, kind, target), mode).level
-        )
-        return {Level.ALLOW: "allow", Level.DENY: "deny"}.get(level, "ask")
-
-    return judge
-
 
 GIT = ["Bash(git status *)", "Bash(git log:*)", "Bash(head *)", "Bash(npm test)"]
 
@@ -132,7 +113,7 @@ def test_deny_beats_ask_beats_allow(judge):
     ],
 )
 def test_modes(judge, mode, expected):
-    calls = [("Read", "a.py"), ("Read", "/etc/passwd"), ("Edit", "a.py"), ("Bash", "ls")]
+    calls = [("Read", "a.py"), ("Read", "/etc/passwd"), ("Edit", "a.py"), ("Bash", "make")]
     assert [judge(*each, mode) for each in calls] == expected.split()
 
 

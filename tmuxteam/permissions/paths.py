@@ -1,97 +1,109 @@
 """Where a path lies for one member: in its folders, under a rule's pattern, or in what no agent should edit."""
 
 import os
-import re
-from collections.abc import Iterable
-from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from tmuxteam.base import paths
+from tmuxteam.permissions.path_patterns import PathPattern, is_inside
 from tmuxteam.store.roster import Member
 from tmuxteam.store.team import Team
 
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
-
 GUARDED_NAMES = {".git", ".claude", ".claude.json", ".mcp.json"}
-GUARDED_TEXT = re.compile(r"(?i)(?<![\w.])\.(git|claude|mcp\.json)(?![\w-])|TMUXTEAM_HOME|CLAUDE_CONFIG_DIR")
-# Mentions that change nothing: leaving a folder out of a search, and running a skill's script.
-HARMLESS_TEXT = re.compile(r"--exclude(-dir)?[= ]\.\w+(?= |$)|[\w/.~-]*\.claude/skills/(?!\S*\.\.)[\w/.-]+")
 
 
 class PathPolicy:
     def __init__(self, team: Team, member: Member) -> None:
         self.cwd = Path(member.cwd)
-        self._project = Path(team.config.project)
-        self._checkout = Path(member.worktree.path) if member.worktree else self._project
-        self._bases = {self.cwd, self._checkout, self._project, Path(team.config.cwd)}
-        self._writable = [self._checkout, self.cwd, *map(Path, team.config.policy.folders)]
-        skills = paths.claude_home() / "skills"
-        self._readable = [*self._writable, self._project, paths.worktrees(team.root, team.name), skills]
-        self._state = [team.root / name for name in ("teams", "tasks", "tmuxteam")] + [paths.runtime_base()]
+        self.project = team.config.project
+        self.checkout = self.project
+        if member.worktree:
+            self.checkout = member.worktree.path
+        self._worktrees = str(paths.worktrees(team.root, team.name))
+        self._claude_home = str(paths.claude_home())
+        self._bases = {member.cwd, self.checkout, self.project, team.config.cwd}
+        self._writable = [self.checkout, member.cwd, *team.config.policy.folders]
+        self._working = [*self._writable, self.project, self._worktrees]
+        long_mail = os.path.realpath(team.file_of(member.name, "long-mail"))
+        self._readable = [*self._working, f"{self._claude_home}/skills", long_mail]
+        self._state = [str(team.root / name) for name in ("teams", "tasks", "tmuxteam")]
+        self._state.append(str(paths.runtime_base()))
+        self._barring_patterns: dict[str, PathPattern] = {}
 
     def real(self, target: str) -> Path:
-        return Path(os.path.realpath(self.cwd / os.path.expanduser(target.replace("\0", ""))))
+        return Path(os.path.realpath(self._absolute(target)))
 
     def is_readable(self, target: str) -> bool:
-        return _inside(self.real(target), self._readable)
+        return self._is_in(target, self._readable)
 
     def is_writable(self, target: str) -> bool:
-        return _inside(self.real(target), self._writable)
+        return self._is_in(target, self._writable)
+
+    def is_team_writable(self, target: str) -> bool:
+        """Whether this member or another could have put a file there."""
+        return self._is_in(target, self._working)
+
+    def is_root(self, folder: str) -> bool:
+        """Whether a folder is the project, a member's worktree or an additional directory."""
+        if folder == str(self.cwd):  # A member's folder may be anywhere in the project.
+            return folder in (self.project, self.checkout) or not is_inside(folder, self.checkout)
+        return folder in self._working or os.path.dirname(folder) == self._worktrees
+
+    def is_guarded(self, target: str) -> bool:
+        return any(self._is_guarded(path) for path in self._spellings(target))
 
     def allowed_by(self, spec: str, target: str) -> bool:
         """A path is allowed only by where its links lead."""
-        return self._covers(spec, self.real(target), self.cwd, fold=False)
+        pattern = PathPattern(spec, [str(self.cwd)], ignore_case=False)
+        return any(pattern.matches(path) for path in self._with_twin(str(self.real(target))))
 
     def barred_by(self, spec: str, target: str) -> bool:
         """A path is barred by any of its names, in any case, from any folder that the rule could mean."""
-        return any(
-            self._covers(spec, path, base, fold=True) for path in self._spellings(target) for base in self._bases
-        )
+        return any(self.name_barred_by(spec, path) for path in self._spellings(target))
 
-    def is_guarded(self, target: str) -> bool:
-        return any(map(self._is_guarded, self._spellings(target)))
+    def name_barred_by(self, spec: str, path: str) -> bool:
+        """The same for an absolute path whose links do not matter, such as one in git's history."""
+        pattern = self._barring_pattern(spec)
+        return any(pattern.matches(each) for each in self._with_twin(path))
 
-    def names_guarded(self, command: str, arguments: Iterable[str]) -> bool:
-        """Whether a command could reach what is guarded, for all that its text tells."""
-        text = HARMLESS_TEXT.sub("", command.replace(str(self._checkout), ""))
-        excused = "\n".join(found[0] for found in HARMLESS_TEXT.finditer(command))
-        suspects = (word for word in arguments if word not in excused)
-        return bool(GUARDED_TEXT.search(text)) or any(map(self.is_guarded, suspects))
+    def could_bar_under(self, spec: str, folder: str) -> bool:
+        pattern = self._barring_pattern(spec)
+        if is_inside(self._worktrees, folder):
+            return True
+        return any(pattern.could_match_under(each) for each in self._with_twin(folder))
 
-    def _spellings(self, target: str) -> set[Path]:
-        return {self.real(target), Path(os.path.normpath(self.cwd / os.path.expanduser(target)))}
+    def _barring_pattern(self, spec: str) -> PathPattern:
+        if spec not in self._barring_patterns:
+            self._barring_patterns[spec] = PathPattern(spec, self._bases, ignore_case=True)
+        return self._barring_patterns[spec]
 
-    def _is_guarded(self, path: Path) -> bool:
-        home, within = paths.claude_home(), path.is_relative_to(self._checkout)
-        parts = path.relative_to(self._checkout).parts if within else path.parts
-        in_home = path.is_relative_to(home) and not (within and home in self._checkout.parents)
-        return in_home or _inside(path, self._state) or any(part.lower() in GUARDED_NAMES for part in parts)
+    def _absolute(self, target: str) -> str:
+        return os.path.join(self.cwd, os.path.expanduser(target.replace("\0", "")))
 
-    def _covers(self, spec: str, path: Path, base: Path, fold: bool) -> bool:
-        if spec.startswith("//"):
-            base, pattern = Path("/"), spec[1:]
-        elif spec.startswith("~/"):
-            base, pattern = Path.home().resolve(), spec[1:]
-        else:
-            pattern = spec[1:] if spec.startswith("./") else spec
-            while pattern.startswith("../"):
-                base, pattern = base.parent, pattern[3:] if pattern[3:].startswith("../") else pattern[2:]
-        # A file in a worktree is also judged as the same file of the project.
-        twin = [self._project / path.relative_to(self._checkout)] if path.is_relative_to(self._checkout) else []
-        names = [str(each.relative_to(base)) for each in (path, *twin) if each.is_relative_to(base)]
-        names += [f"{name}/" for name in names if os.path.isdir(path)]
-        case = str.lower if fold else str
-        return any(_gitignore(case(pattern)).match_file(case(name)) for name in names)
+    def _spellings(self, target: str) -> set[str]:
+        path = self._absolute(target)
+        return {os.path.realpath(path), os.path.normpath(path)}
 
+    def _is_in(self, target: str, folders: list[str]) -> bool:
+        path = os.path.realpath(self._absolute(target))
+        return any(is_inside(path, folder) for folder in folders)
 
-def _inside(path: Path, folders: Iterable[Path]) -> bool:
-    return any(map(path.is_relative_to, folders))
+    def _with_twin(self, path: str) -> list[str]:
+        """A file in any of the team's worktrees is also judged as the same file of the project."""
+        if self.checkout != self.project and is_inside(path, self.checkout):
+            return [path, self.project + path.removeprefix(self.checkout)]
+        if path.startswith(f"{self._worktrees}/"):
+            _, slash, name = path.removeprefix(f"{self._worktrees}/").partition("/")
+            return [path, self.project + slash + name]
+        return [path]
 
-
-@cache
-def _gitignore(pattern: str) -> "GitIgnoreSpec":
-    from pathspec import GitIgnoreSpec
-
-    return GitIgnoreSpec.from_lines([re.sub("^([#!])", r"\\\1", pattern)])
+    def _is_guarded(self, path: str) -> bool:
+        if any(is_inside(path, folder) for folder in self._state):
+            return True
+        in_checkout = is_inside(path, self.checkout)
+        # Worktrees are kept in the Claude folder, and are the one part of it that is there to be edited.
+        in_own_worktree = in_checkout and self.checkout.startswith(f"{self._claude_home}/")
+        if is_inside(path, self._claude_home) and not in_own_worktree:
+            return True
+        if in_checkout:
+            path = path.removeprefix(self.checkout)
+        return not GUARDED_NAMES.isdisjoint(path.lower().split("/"))

@@ -27,7 +27,10 @@ class Bash(Tool):
         from tmuxteam.base import shell
 
         seconds = min(self.timeout, LONGEST_MS) / 1000
-        [done] = shell.run([shell.Command(["bash", "-c", f"exec 2>&1; {self.command}"], seconds)], str(workspace.cwd))
+        # With an empty file as its input, ripgrep would search that file instead of the folder.
+        command = shell.Command(["bash", "-c", f"exec 2>&1 </dev/null; {self.command}"], seconds)
+        with workspace.permissions.environment(self.command) as variables:
+            [done] = shell.run([command], str(workspace.cwd), env=variables)
         output = (done.stdout + done.stderr).rstrip()
         if done.code is None:
             raise TeamError(f"{output}\n[Timed out after {seconds:g} s, and was killed.]".lstrip())

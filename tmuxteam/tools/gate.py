@@ -120,7 +120,7 @@ class Toolbox:
         if isinstance(given.get("file_path"), str):  # guards written for Claude Code expect an absolute path
             given = given | {"file_path": str(self.workspace.cwd / os.path.expanduser(given["file_path"]))}
         more |= {"tool_name": call["name"], "tool_input": given, "tool_use_id": call["id"]}
-        touches = partial(self.workspace.permissions.touches, need=_need(tool))
+        touches = partial(self.workspace.permissions.touches, access=_need(tool))
         outcome = run_hooks(self.team, self.actor.name, event, touches=touches, **more)
         if outcome.halt:
             raise Interrupted(f"A {event} hook ended the turn: {outcome.halt}")

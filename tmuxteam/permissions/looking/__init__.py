@@ -1,0 +1,1 @@
+"""Proving that a program, with these arguments, only reads inside the project."""

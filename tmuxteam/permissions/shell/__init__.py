@@ -1,0 +1,1 @@
+"""What Bash would make of a command: its parts, their words, and the folders in which they run."""
