@@ -45,7 +45,7 @@ def test_any_client_can_be_a_teammate_under_the_same_rules_and_hooks(box):
 
 
 def test_the_users_own_session_can_lead(api):
-    api.script(alice=[reply(call("Bash", command="true")), reply("the report")])
+    api.script(alice=[reply(call("Bash", command="touch a")), reply("the report")])
 
     async def steps(tools, use):
         assert "No team is running" in await use("TaskList", fails=True)

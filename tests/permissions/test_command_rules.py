@@ -75,6 +75,7 @@ def test_only_what_is_understood_satisfies_a_narrow_rule(exceptions):
         "LANG=../x make test",
         "timeout * make test",
         "sudo make test",
+        "nice TZ=a/b make test",
         "'make test/../x'",
         "make test .git/config",
     ]
@@ -85,6 +86,12 @@ def test_a_wildcard_rule_gives_no_leave_to_read_outside(exceptions):
     rules = ["Bash(git diff *)", "Bash(cat *)", "Bash(tail /var/log/*)"]
     assert exceptions("ask", ["git diff /dev/null ~/private.txt", "cat /etc/hosts"], allow=rules) == {}
     assert exceptions("allow", ["tail /var/log/syslog"], allow=rules) == {}
+
+
+def test_a_rule_holds_in_the_members_own_folders_only(box, judge):
+    theirs = box.root / "tmuxteam-worktrees/t/bob"
+    commands = [f"cd {theirs} && ls", f"cd {theirs} && make", "cd src && make"]
+    assert [judge("Bash", command, allow=["Bash(make)"]) for command in commands] == ["allow", "ask", "allow"]
 
 
 def test_a_denied_command_is_refused_in_any_disguise(shop, exceptions):

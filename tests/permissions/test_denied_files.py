@@ -62,7 +62,9 @@ def test_a_command_that_names_a_denied_file_is_refused(secret, exceptions, mode)
 @pytest.mark.parametrize("mode", MODES)
 def test_a_command_that_could_reach_it_asks(secret, exceptions, mode):
     blob = secret.git("rev-parse", "HEAD:.env")
+    secret.git("tag", "nameless", blob)
     commands = f"""
+        git show --tags
         grep -r SECRET .
         grep -r SECRET
         grep -r SECRET ..

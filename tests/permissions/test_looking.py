@@ -199,6 +199,8 @@ def test_options_and_operands_that_do_more_ask(shop, exceptions):
         cat $(echo README)
         cat < /dev/tcp/localhost/1
         ./ls
+        'TZ=a/b' ls
+        nice TZ=a/b ls
         env ls
         GIT_EXTERNAL_DIFF=x git diff
         PATH=.; ls
@@ -260,6 +262,12 @@ def test_nothing_outside_the_project_is_free(shop, exceptions, monkeypatch):
         cd deep | cat ../README
         (cd deep) && cat ../README
         timeout 1 cd deep && cat ../README
+        cat <(true; cd deep) && cat ../README
+        cat list <(ls README) | xargs cat
+        cat list | (true; grep . | xargs cat)
+        (cat list) | grep . | xargs cat
+        (grep . | xargs cat) < list
+        ls README | xargs -I /etc/hosts -n 2 cat /etc/hosts
     """
     assert exceptions("ask", commands) == {}
     assert exceptions("allow", ["grep -r x .", "ls -la . src/a.py", "find . -type f -name '*.py' | xargs cat"]) == {}
@@ -361,6 +369,12 @@ def test_a_submodules_configuration_counts(shop, exceptions):
     assert exceptions("ask", ["git status", "git diff"]) == {}
 
 
+def test_git_grep_asks_if_a_tracked_folder_became_a_link(shop, judge):
+    shutil.move(shop.project / "src", shop.home)
+    (shop.project / "src").symlink_to(shop.home / "src")
+    assert judge("Bash", "git grep x") == "ask"
+
+
 def test_a_repository_above_the_project_asks(box, exceptions):
     box.git("init", "-q", box.folder)
     assert exceptions("ask", ["git log", "git show HEAD:home/private.txt", "git status"]) == {}
@@ -411,6 +425,7 @@ def test_the_reason_says_what_is_more_than_a_look(decide, command, cause, words)
         "eval " * 5_000 + "rm x",
         "cd a; cd b; " * 100 + "rm x",
         "echo " + "x" * 1_000_000,
+        "cat " + "<<a " * 30_000 + "\n",
     ],
     ids=lambda command: command[:12],
 )

@@ -192,7 +192,9 @@ def _xargs(findings: Findings, look: Look, call: Call) -> None:
     if arguments.has(["-0", "--null"]):
         separator = "\0"
     names = None
-    if call.lister and not (call.filtered and separator == "\0"):
+    # A filter could cut a list of NULs anywhere, and with `-n` or `-L` GNU's xargs ignores `-I`.
+    is_unclear = (call.filtered and separator == "\0") or (arguments.has(["-I"]) and arguments.has(["-n", "-L"]))
+    if call.lister and not is_unclear:
         try:
             names = lists.printed_names(look, call.lister, separator)
         except TooLarge:
@@ -226,13 +228,15 @@ def _run_on_list(findings: Findings, look: Look, call: Call, placeholder: str, n
     words = call.words
     call = call._replace(inputs=[], lister=None)
     look = replace(look, piped=False)
-    if names is None or not placeholder or words[-1:] != [placeholder] or any(placeholder in w for w in words[:-1]):
+    places = [word for word in words if placeholder in word]
+    if names is None or places != [placeholder] or words[-1] != placeholder:
         findings.object("the files that it would be run on are not known")
         inspect_call(findings, look, call._replace(words=[word.replace(placeholder, UNKNOWN) for word in words]))
         return
     command = words[:-1]
-    if not command or command[0] not in PROGRAMS or not PROGRAMS[command[0]].takes_lists:
-        findings.object(f"{quote(' '.join(command[:1]))} is not known to only read a list of files")
+    program = "".join(command[:1])
+    if program not in PROGRAMS or not PROGRAMS[program].takes_lists:
+        findings.object(f"{quote(program)} is not known to only read a list of files")
     look = replace(look, listed=set(names), globbed=look.globbed | set(names))
     inspect_call(findings, look, call._replace(words=command + names))
     if not findings.objection:  # The list may arrive empty, or in pieces.

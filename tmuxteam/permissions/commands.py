@@ -35,7 +35,7 @@ def judge_command(rules: Rulebook, text: str, mode: Mode) -> Decision:
     barred = strictest([*_barred_commands(rules, inspection), *inspection.barred, *_blind_spots(rules, inspection)])
     if barred.level == Level.DENY:
         return barred
-    if rules.role and not _role_covers(_specs(rules.role), inspection):
+    if rules.role and not _role_covers(rules, inspection):
         return NOT_IN_ROLE
     if mode == Mode.PLAN and inspection.objection:
         return PLANNING.because(f"{inspection.objection}, and {PLANNING.reason}")
@@ -96,15 +96,18 @@ def _written_spellings(command: Command) -> set[str]:
             spellings.add(" ".join(word.text for word in words))
         if not command.words:
             break
-        words = _without_prefix(words)
+        if len(words) <= len(command.words):
+            words = _without_wrapper(words)
+        elif wrappers.is_harmless_assignment(words[0].text):
+            words = words[1:]
+        else:
+            break
     return spellings
 
 
-def _without_prefix(words: list[Word]) -> list[Word]:
-    """What follows a harmless variable or wrapper. It is empty if the words start with neither."""
+def _without_wrapper(words: list[Word]) -> list[Word]:
+    """What follows a harmless wrapper. It is empty if the words do not start with one."""
     texts = [word.text for word in words]
-    if wrappers.is_assignment(words[0].source) and wrappers.is_harmless_assignment(texts[0]):
-        return words[1:]
     if texts[0] not in wrappers.WRAPPERS or not wrappers.WRAPPERS[texts[0]].harmless:
         return []
     count = len(words) - len(wrappers.unwrapped(texts) or [])
@@ -132,18 +135,24 @@ def _is_spelt_out(specs: list[str | None], text: str) -> bool:
     return any(spec and spells_out(spec, text.strip()) for spec in specs)
 
 
-def _role_covers(specs: list[str | None], inspection: Inspection) -> bool:
+def _role_covers(rules: Rulebook, inspection: Inspection) -> bool:
+    specs = _specs(rules.role or [])
     if None in specs or _is_spelt_out(specs, inspection.text):
         return True
     if inspection.blind_spot or inspection.intricate or not inspection.parts:
         return False
-    return all(_covering(specs, part.command) or _is_plumbing(part) for part in inspection.parts)
+    return all(_covering(specs, part.command) or _is_plumbing(rules, part) for part in inspection.parts)
 
 
-def _is_plumbing(part: Part) -> bool:
+def _stays_at_home(rules: Rulebook, part: Part) -> bool:
+    """A rule allows its command in the member's own folders, and not in all that it may look at."""
+    return all(rules.paths.is_writable(folder) for folder in part.findings.moves_to)
+
+
+def _is_plumbing(rules: Rulebook, part: Part) -> bool:
     """A `cd` inside the project, and the `cat` of a commit message, are no use of a tool in themselves."""
     words = [word.text for word in part.command.words]
-    if part.findings.objection:
+    if part.findings.objection or not _stays_at_home(rules, part):
         return False
     return words[:1] == ["cd"] or (words == ["cat"] and part.command.redirections == ["<<"])
 
@@ -173,6 +182,8 @@ def _names_guarded(rules: Rulebook, inspection: Inspection) -> bool:
     findings = [part.findings for part in inspection.parts + inspection.inner_parts]
     if any(each.guarded for each in findings):
         return True
+    if any(rules.paths.is_guarded(folder) for each in findings for folder in each.moves_to):
+        return True
     # Where we cannot tell which word ends up where, any mention counts.
     if inspection.blind_spot or any(each.has_unknown_arguments for each in findings):
         return mentions.text_names_guarded(rules.paths, inspection.text)
@@ -180,9 +191,11 @@ def _names_guarded(rules: Rulebook, inspection: Inspection) -> bool:
 
 
 def _part_allowance(rules: Rulebook, specs: list[str | None], part: Part, mode: Mode) -> Decision:
-    if not part.findings.objection:
-        return ALLOWED
     command = part.command
+    if not part.findings.objection:
+        if _stays_at_home(rules, part) or _covering(specs, command):
+            return ALLOWED
+        return UNLISTED.because(f"{quote(command.source)} leaves your own folders, where only looking is free")
     unknown = _unknown_word(command)
     if unknown:
         return UNLISTED.because(f"{quote(unknown.source)} is only known once the shell expands it")

@@ -15,6 +15,7 @@ from tmuxteam.permissions.shell.folders import Folders, starting_folders
 from tmuxteam.permissions.shell.grammar import parse
 from tmuxteam.permissions.shell.script import Command, Link
 from tmuxteam.permissions.shell.words import Word
+from tmuxteam.permissions.shell.wrappers import is_assignment
 
 DEEPEST_SCRIPT = 4
 
@@ -111,6 +112,8 @@ class Inspection:
             lister = self._lister(pipeline, folder)
         for words in expander.readings(command.words):
             self._budget.check()
+            if words and is_assignment(words[0]):  # It was quoted or expanded, so Bash takes it for a program.
+                part.findings.object(f"{quote(words[0])} is not known to only read")
             inspect_call(part.findings, look, Call(assignments + words, inputs, lister, len(pipeline) > 1))
 
     def _check_words(self, part: Part) -> None:
@@ -136,7 +139,10 @@ class Inspection:
 
     def _lister(self, pipeline: list[Part], folder: str) -> list[str] | None:
         """The command at the start of a pipeline, if running it would tell what comes out at the end."""
-        if not pipeline or pipeline[0].command.link == Link.PIPE:
+        if not pipeline:
+            return None
+        first = pipeline[0].command
+        if first.nested or first.link not in (Link.THEN, Link.AND):  # It may read an input that we cannot give it.
             return None
         stages = []
         for part in pipeline:

@@ -11,7 +11,7 @@ LONGEST_PATH = 1000
 PRINTERS = {"echo", "printf"}
 # These tell nothing of a file's content, so an unknown argument cannot get round a Read rule.
 BLIND = """: [ test true false exit return shift set unset export local readonly sleep wait kill seq expr basename
-    dirname realpath readlink ls mkdir rmdir which type read"""
+    dirname realpath readlink ls mkdir rmdir touch which type read"""
 BLIND_IN_GIT = "branch checkout fetch merge-base pull push rev-list rev-parse switch"
 
 _INTERPRETER = re.compile(r"(python|pypy|node|deno|bun|perl|ruby|php|[gm]?awk)[\d.]*")

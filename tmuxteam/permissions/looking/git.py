@@ -105,6 +105,8 @@ def _check_in_repository(look: Look, call: GitCall, repository: Repository) -> N
         raise GitFailed
     if not look.objection:
         git_config.check(look, call, repository)
+    if call.name == "grep":
+        _check_linked_folders(look, repository)
     git_content.check(look, call, repository)
     look.repositories.indexes.add(os.path.join(repository.git_dir, "index"))
     if call.name == "diff":
@@ -117,6 +119,15 @@ def _reads_plain_files(look: Look, call: GitCall, repository: Repository) -> boo
         return True
     paths = [os.path.normpath(os.path.join(os.path.realpath(look.folder), operand)) for operand in call.operands]
     return not all(is_inside(path, repository.top) for path in paths)
+
+
+def _check_linked_folders(look: Look, repository: Repository) -> None:
+    """`git grep` reads a tracked file even if its folder has since become a link."""
+    for name in {os.path.dirname(name) for name in repository.index}:
+        look.budget.check()
+        folder = os.path.join(repository.top, name)
+        if os.path.realpath(folder) != os.path.normpath(folder):
+            look.object(f"`git grep` would follow the link {quote(name)}")
 
 
 def _check_place(look: Look, repository: Repository) -> None:

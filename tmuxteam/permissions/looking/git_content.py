@@ -87,6 +87,8 @@ def _file_in_revision(operand: str) -> FileInRevision | None:
 def _check_unnamed_objects(look: Look, call: GitCall, repository: Repository) -> None:
     """The id of a file or a folder, or a tag of one, does not tell under which name it is kept."""
     revisions = []
+    if call.name == "show" and call.arguments.has(["--all", "--remotes", "--tags"]):
+        revisions = repository.ask("for-each-ref", "--format=%(refname)").output.split()
     for operand in call.revisions:
         file = _file_in_revision(operand)
         if file:
@@ -99,5 +101,5 @@ def _check_unnamed_objects(look: Look, call: GitCall, repository: Repository) ->
     given = "".join(f"{revision}^{{}}\n" for revision in revisions)
     kinds = repository.ask("cat-file", "--batch-check=%(objecttype)", given=given).output.split("\n")
     for revision, kind in zip(revisions, kinds, strict=False):
-        if kind in ("blob", "tree") and not revision.endswith("^{tree}"):
+        if kind in ("blob", "tree"):
             look.may_reach_anything(f"{quote(revision)} is a {kind} without a name")

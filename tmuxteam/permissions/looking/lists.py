@@ -5,11 +5,13 @@ The only way to know such a list is to make it. So the program that makes it is 
 
 import re
 
+from tmuxteam.permissions.budget import TooLarge
 from tmuxteam.permissions.looking.environment import add_git_setting, plain_variables
 from tmuxteam.permissions.looking.find import Action
 from tmuxteam.permissions.looking.look import Look
 from tmuxteam.permissions.looking.probe import probe
 
+MOST_NAMES = 50_000
 # What these print depends only on the files, so it will be the same when the command runs.
 LISTERS = ("find", "git", "grep", "ls", "rg")
 # These only drop lines or put them in another order, so the list before them holds all that comes out.
@@ -27,6 +29,8 @@ def printed_names(look: Look, lister: list[str], separator: str) -> list[str] | 
     add_git_setting(variables, "diff.autoRefreshIndex", "false")
     output = probe(lister, look.folder, variables, look.budget).output
     names = [name for name in output.split(separator) if name]
+    if len(names) > MOST_NAMES:
+        raise TooLarge
     if separator != "\0" and any(re.search(r"[\s'\"\\\0]", name) for name in names):
         return None  # `xargs` would split or unquote the name.
     if any(name.startswith("-") for name in names):

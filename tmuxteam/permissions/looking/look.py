@@ -117,8 +117,9 @@ class Look:
         return {rule: spec for rule, spec in rules.items() if self.rules.paths.could_bar_under(spec, folder)}
 
     def check_rules(self, argument: str) -> None:
-        self.budget.check()
         rules = self.rules.path_rules("read")
+        if rules:
+            self.budget.check()
         # A glob that matches nothing yet, such as `.env*`, still asks for that file.
         for name in {argument, argument.replace("*", "")} - {""}:
             for rule, spec in rules.items():

@@ -25,7 +25,7 @@ _SED_ACTION = "|".join([r"[dDgGhHlnNpPqQx=}]", *map(_sed_substitution, "/|#,@")]
 _SED_SCRIPT = re.compile(rf"(?:[\s;]*+{_SED_RANGE}(?:\{{|(?:{_SED_ACTION}) *+(?=[;\n}}]|\Z)))*+[\s;]*+")
 
 # These let awk run a program, open a file of its own choice or show the environment.
-_AWK_ESCAPES = re.compile(r"system|getline|extension|ENVIRON|ARG[CV]|SYMTAB|PROCINFO|@|\\\s*\n|(?<!\|)\|(?!\|)|\|\|\|")
+_AWK_ESCAPES = re.compile(r"system|getline|extension|ENVIRON|ARG[CV]|SYMTAB|PROCINFO|@|\\\s*\n")
 # These let jq load a file or show the environment. A field such as `.env` is harmless.
 _JQ_ESCAPES = re.compile(r"(?<![\w.])(?:env|ENV|import|include|modulemeta)\b")
 
@@ -50,7 +50,7 @@ def awk(look: Look, name: str, words: list[str]) -> None:
         files = arguments.operands[1:]
         look.takes_as_text([script])
         assignments = arguments.values(["-v"]) + [file for file in files if "=" in file]
-        could_redirect = ">" in script.partition("print")[2]
+        could_redirect = re.search("[>|]", script.partition("print")[2])
         if could_redirect or any(_AWK_ESCAPES.search(text) for text in [script, *assignments]):
             look.object("the script of `awk` is not known to only print")
         for file in files:

@@ -145,7 +145,7 @@ class _Walk:
         link = LINKS.get(node.type)
         if link is None:
             return
-        # After a group, the command before is only its last, so neither its success nor its output is the group's.
+        # After a group or a substitution, the operator does not belong to the last command that we recorded.
         if self._after_group:
             link = Link.MAYBE
         self._link = link
@@ -194,7 +194,7 @@ class _Walk:
             raise NotUnderstood
 
     def _start_command(self) -> Command:
-        command = Command(self._link)
+        command = Command(self._link, nested=self._depth > 1)
         self.script.commands.append(command)
         self._open = command
         self._link = Link.THEN
@@ -258,7 +258,7 @@ class _Walk:
         # In backquotes, Bash takes some backslashes off before it reads the command, and heeds no quotes.
         if node.children[0].type == "`" and re.search(r"`|\\[$\\]", self._text(node).strip()[1:-1]):
             raise NotUnderstood
-        outer = (self._open, self._link, self._after_group, self._awaited_newlines)
+        outer = (self._open, self._link, self._awaited_newlines)
         self._position = node.children[0].end_byte
         self._open = None
         self._link = Link.MAYBE
@@ -266,7 +266,8 @@ class _Walk:
         self._statements(node.children[1:])
         if self._awaited_newlines:
             raise NotUnderstood
-        self._open, self._link, self._after_group, self._awaited_newlines = outer
+        self._open, self._link, self._awaited_newlines = outer
+        self._after_group = True
 
     def _redirection(self, node: Node) -> None:
         self._skip_to(node.start_byte)
@@ -332,6 +333,7 @@ class _Walk:
     def _expansion_in_body(self, text: str) -> None:
         inner = parse(f': "{text}"', self._budget)
         self.script.commands += inner.commands[1:]
+        self._after_group = True
         if not inner.understood:
             raise NotUnderstood
 
@@ -339,7 +341,7 @@ class _Walk:
         """Keep the value of `name=value`, if every later command is sure to see it."""
         command = self.script.commands[-1]
         ends_statement = re.match(rb"[ \t]*(?:[;\n]|&&)", self._source[node.end_byte : node.end_byte + 80])
-        if self._depth > 1 or command.link != Link.THEN or not ends_statement or not command.assignments:
+        if command.nested or command.link != Link.THEN or not ends_statement or not command.assignments:
             return
         word = command.assignments[0]
         name, _, text = word.text.partition("=")

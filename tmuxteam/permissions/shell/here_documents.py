@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from typing import NamedTuple
 
+MOST_OPERATORS = 200
 # We find the end of an expansion in a body only if it holds no other of its kind.
 EXPANSION = re.compile(rb"\\.|(\$\(\([^()]*\)\)|\$\([^()]*\)|\$\{[^{}]*\}|`[^`]*`)", re.DOTALL)
 
@@ -26,10 +27,10 @@ def lift(source: bytes, is_redirection: Callable[[bytes, int], bool]) -> tuple[b
     """
     documents: dict[int, HereDocument] = {}
     position = 0
-    while True:
+    for _ in range(MOST_OPERATORS):
         operator = _OPERATOR.search(source, position)
         if not operator:
-            return source, documents
+            break
         position = operator.end()
         document = _extent(source, operator)
         if not document:
@@ -40,6 +41,7 @@ def lift(source: bytes, is_redirection: Callable[[bytes, int], bool]) -> tuple[b
         if is_redirection(bytes(trial), operator.start()):  # It could also be text in quotes.
             source = bytes(trial)
             documents[operator.start()] = document
+    return source, documents
 
 
 def _extent(source: bytes, operator: re.Match[bytes]) -> HereDocument | None:

@@ -20,6 +20,7 @@ class Command:
     """One program with its arguments. It has no words if it only assigns or redirects."""
 
     link: Link
+    nested: bool  # This is true in a group, a loop or a substitution.
     assignments: list[Word] = field(default_factory=list)
     words: list[Word] = field(default_factory=list)
     reads: list[Word] = field(default_factory=list)  # These and the next are the files of its redirections.
