@@ -1,12 +1,16 @@
 import os
+import re
 import shutil
 import time
+from pathlib import Path
 
 import pytest
 
 from tmuxteam.base.specs import Role
 from tmuxteam.base.terms import Mode
+from tmuxteam.permissions.looking.table import GIT, PROGRAMS
 from tmuxteam.permissions.policy import OUTSIDE, UNLISTED
+from tmuxteam.permissions.shell.wrappers import HARMLESS_VARIABLES
 from tmuxteam.team import worktrees
 
 EVERYDAY = r"""
@@ -114,6 +118,12 @@ def test_an_ordinary_git_configuration_and_an_active_venv_change_nothing(shop, e
     shop.write(".venv/bin/pytest", "", executable=True)
     monkeypatch.setenv("PATH", f"{shop.project}/.venv/bin:{os.environ['PATH']}")
     assert exceptions("allow", EVERYDAY) == {}
+
+
+def test_the_manual_names_every_free_program_and_harmless_variable():
+    page = (Path(__file__).parents[2] / "docs/permissions.md").read_text()
+    names = {name.split()[0] for name in [*PROGRAMS, *GIT, *HARMLESS_VARIABLES.split()]}
+    assert names - set(re.findall(r"`([\w-]+)", page)) == {"["}
 
 
 def test_looking_is_free_in_a_worktree(shop, found, exceptions):
@@ -327,6 +337,7 @@ def test_a_look_runs_without_the_variables_that_change_bash(shop, run, monkeypat
         ({"diff.py.command": "touch ran"}, "git diff", "git diff README; git log -p"),
         ({"diff.py.textconv": "touch ran"}, "git show", "git show --stat; git log -p README"),
         ({"diff.py.textconv": "touch ran"}, "git blame src/a.py", "git status"),
+        ({"diff.py.textconv": "touch ran"}, "git log -S absent", "git log --grep absent"),
         ({"diff.default.textconv": "touch ran"}, "git log -p README", "git log"),
         ({"filter.py.clean": "touch ran"}, "git status", "git log -p"),
         ({"filter.py.process": "touch ran"}, "git diff --stat", "git branch"),

@@ -16,13 +16,19 @@ class Rule(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "Rule":
-        if not (found := re.fullmatch(r"\s*([\w*.:-]+)\s*(?:\((.*)\))?\s*", text, re.DOTALL)):
+        """The spec keeps its backslashes, because it may be handed on to Claude Code."""
+        found = re.fullmatch(r"\s*([\w*.:-]+)\s*(?:\((.*)\))?\s*", text, re.DOTALL)
+        if not found:
             raise TeamError(f"{text!r} is not a permission rule. Write Tool or Tool(spec), such as Bash(npm test *).")
         spec = (found[2] or "").replace("\xa0", " ").strip()
-        return cls(found[1], None if spec in ("", "*") else spec)
+        if spec in ("", "*"):
+            return cls(found[1], None)
+        return cls(found[1], spec)
 
     def __str__(self) -> str:
-        return self.tool if self.spec is None else f"{self.tool}({self.spec})"
+        if self.spec is None:
+            return self.tool
+        return f"{self.tool}({self.spec})"
 
 
 def anchored(text: str, folder: Path) -> str:

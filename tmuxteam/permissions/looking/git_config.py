@@ -118,7 +118,9 @@ def _check_patches(look: Look, call: GitCall, repository: Repository) -> None:
         look.object("git's setting `diff.submodule` would run git in each submodule")
     if config.get("log.diffmerges") in ("r", "remerge") and call.arguments.has(["-m"]):
         _runs(look, "log.diffMerges")
-    if not look.objection and _diff_drivers(call, config):
+    if call.arguments.has(["-G", "-S"]):  # A search converts every file that it tries, and not only those it shows.
+        _check_diff_drivers(look, call, repository, None)
+    elif not look.objection and _diff_drivers(call, config):
         _check_diff_drivers(look, call, repository, git_content.files_shown(look, call, repository))
 
 

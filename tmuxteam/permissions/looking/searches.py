@@ -20,6 +20,8 @@ PATTERN_FILE_OPTIONS = ("-f", "--file")
 def grep(look: Look, name: str, words: list[str]) -> None:
     look.runs("grep")  # `egrep` and `fgrep` are scripts that run it.
     arguments = reading(look, name, PROGRAMS[name].options, words)
+    if "--context" in words:
+        look.object("BSD's grep takes the value of `--context` only after `=`")
     files = _files_after_pattern(look, arguments)
     if arguments.unknown:  # The option may make it recursive, and its value may be what we took for the pattern.
         for root in _roots_to_assume(look, arguments.operands):

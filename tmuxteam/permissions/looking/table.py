@@ -34,7 +34,7 @@ CHECKSUM = Program(Operands.FILES, takes_lists=True)
 GREP = Program(
     Operands.SPECIAL,
     """-abcEFGhHiIlLnoPqrRsvwxzZ -NUM -A= -B= -C= -e= -f= -m= --after-context= --before-context= --binary-files=
-    --color[=] --colour[=] --count --exclude= --exclude-dir= --extended-regexp --file= --files-with-matches
+    --color[=] --colour[=] --context= --count --exclude= --exclude-dir= --extended-regexp --file= --files-with-matches
     --files-without-match --fixed-strings --ignore-case --include= --invert-match --line-number --line-regexp
     --max-count= --no-filename --no-messages --null --only-matching --perl-regexp --quiet --recursive --regexp= --text
     --with-filename --word-regexp""",
