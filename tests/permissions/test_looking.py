@@ -207,6 +207,8 @@ def test_options_and_operands_that_do_more_ask(shop, exceptions):
         echo {PATH}</dev/null
         echo $HOME
         cat $(echo README)
+        (cat) < $FILE
+        (cat) <<< $TOKEN
         cat < /dev/tcp/localhost/1
         ./ls
         'TZ=a/b' ls
@@ -436,6 +438,7 @@ def test_the_reason_says_what_is_more_than_a_look(decide, command, cause, words)
         "eval " * 5_000 + "rm x",
         "cd a; cd b; " * 100 + "rm x",
         "echo " + "x" * 1_000_000,
+        "v0=x; " + "".join(f"v{n + 1}=$v{n}$v{n}$v{n}; " for n in range(2_000)) + "cat $v39 $v2000",
         "cat " + "<<a " * 30_000 + "\n",
     ],
     ids=lambda command: command[:12],

@@ -118,10 +118,8 @@ class Inspection:
 
     def _check_words(self, part: Part) -> None:
         command = part.command
-        if not command.words:
-            if command.assignments:
-                part.findings.object(f"{quote(command.source)} could change what later commands do")
-            return
+        if command.assignments and not command.words:
+            part.findings.object(f"{quote(command.source)} could change what later commands do")
         for word in command.assignments + command.words + command.reads + command.inputs:
             if not word.is_known and not _is_harmless_hole(command, word):
                 part.findings.object(f"{quote(word.source)} is only known once the shell expands it")
@@ -161,7 +159,7 @@ class Inspection:
 
 def _is_harmless_hole(command: Command, word: Word) -> bool:
     """These are the exit code in `echo $?`, and `<(...)`, whose command is judged by itself."""
-    if word.has_braces:
+    if word.has_braces or not command.words:
         return False
     if word.text == UNKNOWN and word.source.startswith("<("):
         return True

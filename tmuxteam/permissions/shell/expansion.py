@@ -12,6 +12,7 @@ from tmuxteam.permissions.shell.words import QUOTED, Hole, Word
 
 MOST_WORDS = 20_000
 MOST_HOLES = 50
+LONGEST_VALUE = 4096
 # The command inherits these from us. Any other variable counts as unknown, even if we have it too.
 INHERITED = ("HOME", "PWD", "USER", "TMPDIR", "PATH", "VIRTUAL_ENV", "SHELL")
 NUMBERS = ("?", "$", "!", "#")
@@ -72,8 +73,10 @@ class Expander:
         positions = [found.start() for found in re.finditer(UNKNOWN, word.bare)]
         for position, hole in reversed(list(zip(positions, word.holes, strict=False))):
             value = self._value(hole, variables)
+            if value is None or len(value) > LONGEST_VALUE:
+                continue
             # Without quotes, Bash would split a value at its spaces, or take it for a glob.
-            if value is not None and (hole.quoted or not re.search(r"[\s*?\[]", value)):
+            if hole.quoted or not re.search(r"[\s*?\[]", value):
                 word = _splice(word, position, position + 1, _quoted(value))
         return word
 

@@ -18,6 +18,7 @@ from tmuxteam.permissions.shell.words import Expansion, NotUnderstood, Word, Wor
 
 LONGEST_BYTES = 128 * 1024  # Linux refuses a longer argument anyway.
 DEEPEST = 30
+MOST_VARIABLES = 40
 
 CHAINS = {"program", "list", "pipeline", "redirected_statement", "negated_command"}
 COMMANDS = {"command", "declaration_command", "unset_command", "variable_assignments"}
@@ -351,6 +352,8 @@ class _Walk:
 
     def _remember(self, name: str, values: list[Word]) -> None:
         """A variable keeps its values only if nothing else in the script could set it, or split it otherwise."""
+        if len(self._variables) >= MOST_VARIABLES:
+            return
         other_uses = re.findall(rb"(?<![\w$./-])(?<!\$\{)" + re.escape(name.encode()) + rb"(?![\w./-])", self._source)
         if len(other_uses) == 1 and not re.search(rb"\b(?:IFS|eval|declare|typeset|read|printf +-v)\b", self._source):
             self._variables[name] = values
