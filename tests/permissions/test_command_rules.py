@@ -143,6 +143,7 @@ def test_an_unknown_word_never_slips_past_a_deny_rule(exceptions, mode):
         c=ls; read c; $c x
         x='a[$(rm y)]'; echo $((x))
         echo ${x@P}
+        echo ${x:-<(rm x<<Ecase x in x) x}
     """
     rules = ["Bash(rm *)", "Bash(git push *)", "Bash(git *--output*)", "Bash(npm publish)"]
     assert exceptions("ask", commands, mode, allow=["Bash"], deny=rules) == {}

@@ -31,6 +31,7 @@ NO_FILES = ("/dev/null", "/dev/stdout", "/dev/stderr")
 BASH = Language(tree_sitter_bash.language())
 _GAP = re.compile(rb"(?:[ \t\n]|\\\n)*")
 _AFTER_A_WORD = re.compile(rb"(?:\\\n)*(?:[ \t\n;&|<>)`]|\Z)")
+_SUBSTITUTION = re.compile(r"(?<!\\)(?:\\\\)*(?:`|[$<>]\()")
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff]")
 # Bash runs text as code in `${x@P}`, and in an array's index wherever it does arithmetic.
 _TEXT_AS_CODE = re.compile(rb"@P\}|\w\[\\?(?:\$\(|`)")
@@ -191,7 +192,7 @@ class _Walk:
             self._pass(node)
 
     def _check_leaf(self, leaf: Node) -> None:
-        if leaf.is_named and leaf.type != "raw_string" and re.search(r"(?<!\\)(\\\\)*(`|\$\()", self._text(leaf)):
+        if leaf.is_named and leaf.type != "raw_string" and _SUBSTITUTION.search(self._text(leaf)):
             raise NotUnderstood
 
     def _start_command(self) -> Command:
