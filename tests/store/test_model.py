@@ -24,6 +24,7 @@ def test_the_store_agrees_with_a_simple_model(found):
             self.team = found(f"t{next(serial)}")
             self.tasks = {}  # id: [status, owner, dependencies]
             self.made = 0
+            self.given_back = set()  # (member, task)
             self.mail = {name: [] for name in NAMES}
 
         def attempt(self, who, operation, *arguments, allowed, **options):
@@ -61,6 +62,7 @@ def test_the_store_agrees_with_a_simple_model(found):
             free = [
                 task for owner in (who, None) for task, held in self.tasks.items() if held[:2] == ["pending", owner]
             ]
+            free = [task for task in free if self.tasks[task][1] or (who, task) not in self.given_back]
             expected = next(filter(self.unblocked, free), None)
             claimed = Tasks(Actor(self.team, who)).claim_next()
             assert (claimed and claimed.id) == expected
@@ -80,6 +82,8 @@ def test_the_store_agrees_with_a_simple_model(found):
             if self.attempt(
                 who, "release", task, allowed=self.may_touch(who, task) and self.tasks[task][0] != "completed"
             ):
+                if self.tasks[task][1] == who:
+                    self.given_back.add((who, task))
                 self.tasks[task][:2] = "pending", None
 
         @rule(who=names, task=ids, to=st.sampled_from(NAMES[1:]))

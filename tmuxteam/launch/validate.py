@@ -8,7 +8,7 @@ from tmuxteam.base.terms import Display
 from tmuxteam.config.rules import Rule
 from tmuxteam.config.settings import Settings
 from tmuxteam.launch.resolve import ResolvedMember
-from tmuxteam.permissions.policy import _names, _wildcards
+from tmuxteam.permissions.policy import matches, names_tool
 from tmuxteam.runtimes.interface import Env, runtime_named
 from tmuxteam.store.roster import Member
 from tmuxteam.store.team import Team
@@ -55,7 +55,7 @@ def _check_role(role: Role, config: TeamConfig) -> None:
     if not role.name:
         return
     for rule in map(Rule.parse, config.policy.deny):
-        if rule.spec and _names(rule, "Agent") and _wildcards(rule.spec).fullmatch(role.name):
+        if rule.spec and names_tool(rule.tool, "Agent") and matches(rule.spec, role.name):
             raise TeamError(f"The role {role.name} cannot be started: the rule {rule} denies it.")
 
 
