@@ -5,9 +5,10 @@ PYTEST := $(BIN)/pytest -n 3
 OFFLINE := scripts/offline
 CLAUDE := .tools/claude/node_modules
 PEERS := .tools/clawteam-0.2.0 .tools/tmuxp-1.76.0
+REV ?= e9e81dd
 TMUX_VERSIONS := 3.2a 3.6a
 
-.PHONY: demo test lint interop chaos bench width tmux-versions wheel docs screenshots setup
+.PHONY: demo test lint interop chaos bench against width tmux-versions wheel docs screenshots setup
 
 demo: setup
 	$(BIN)/tmuxteam demo
@@ -30,6 +31,9 @@ chaos: setup
 
 bench: setup $(CLAUDE) $(PEERS)
 	$(OFFLINE) $(BIN)/python -m scripts.bench $(ONLY)
+
+against: setup $(CLAUDE) .tools/build-$(REV)
+	$(OFFLINE) $(BIN)/python -m scripts.bench.against .tools/build-$(REV)/bin $(ONLY)
 
 width: setup
 	$(BIN)/python -m scripts.bench.width
@@ -65,6 +69,10 @@ $(CLAUDE):
 $(PEERS): .tools/%:
 	$(PYTHON) -m venv $@
 	$@/bin/pip install --quiet --disable-pip-version-check $(subst -,==,$*) || { rm -r $@; exit 1; }
+
+.tools/build-%:
+	$(PYTHON) -m venv $@
+	$@/bin/pip install --quiet --disable-pip-version-check git+file://$(CURDIR)@$$(git rev-parse $*) || { rm -r $@; exit 1; }
 
 .tools/tmux-%:
 	micromamba create --quiet --yes --prefix $(abspath $@) --override-channels --channel conda-forge tmux=$*

@@ -63,6 +63,8 @@ class Cast:
 
 
 class Box:
+    scripts = Path(sys.executable).parent  # where the `tmuxteam` under test is
+
     def __init__(self):
         self._stack = ExitStack()
         self.folder = Path(tempfile.mkdtemp(prefix="tt-", dir="/tmp")).resolve()  # short, for the sockets' sake
@@ -74,7 +76,7 @@ class Box:
         self.env = {
             "HOME": str(self.home),
             "TMUX_TMPDIR": str(self.folder / "run"),
-            "PATH": f"{self.bin}:{Path(sys.executable).parent}:/usr/bin:/bin",
+            "PATH": f"{self.bin}:{self.scripts}:/usr/bin:/bin",
             "SHELL": "/bin/sh",
             "TERM": "xterm-256color",
             "LANG": "C.UTF-8",

@@ -3,6 +3,7 @@
 import itertools
 import json
 import time
+from functools import partial
 
 from scripts.bench.measure import median_of, timed
 from tests.box import SLEEP, TOOLS, Box, until
@@ -16,6 +17,24 @@ RUNS = 21
 TASKS = 1000
 
 
+def our_commands(box):
+    """Start a team with a thousand tasks on its board, and return each command that is timed on it."""
+    box.programs("w1")
+    tasks = Tasks(Actor(box.team(), "user"))
+    for _ in range(TASKS):
+        tasks.create("subject")
+    return {
+        "`send`": lambda: box.run("send", "w1", "hi"),
+        "`task add`": lambda: box.json("task", "add", "subject"),
+        "`task claim`": lambda: box.run("task", "claim", "--as", "w1"),
+    }
+
+
+def ours_alone():
+    with Box() as box, environment(box.env):
+        return median_of(RUNS, *(partial(timed, command) for command in our_commands(box).values()))
+
+
 def against_clawteam():
     """For each of send, add and claim: our seconds and theirs, with a thousand tasks on each board."""
     with Box() as box, environment(box.env):
@@ -23,35 +42,22 @@ def against_clawteam():
         def claw(*arguments, **options):
             return box.run(*arguments, program=CLAWTEAM, **options).stdout
 
-        box.programs("w1")
+        ours = our_commands(box)
         claw("team", "spawn-team", "t", "-n", "lead")
         sample = json.loads(claw("--json", "task", "create", "t", "subject"))
         stored = next(box.home.glob(f".clawteam/tasks/t/*{sample['id']}*.json"))
-        tasks = Tasks(Actor(box.team(), "user"))
         for number in range(TASKS):
-            tasks.create("subject")
             copy = stored.with_name(stored.name.replace(sample["id"], f"{number:08}"))
             copy.write_text(stored.read_text().replace(sample["id"], f"{number:08}"))
         ids = (f"{number:08}" for number in itertools.count())
-        pairs = {
-            "`send`": (
-                lambda: box.run("send", "w1", "hi"),
-                lambda: claw("inbox", "send", "t", "w1", "hi", "--from", "lead"),
-            ),
-            "`task add`": (
-                lambda: box.json("task", "add", "subject"),
-                lambda: claw("--json", "task", "create", "t", "subject"),
-            ),
-            "`task claim`": (
-                lambda: box.run("task", "claim", "--as", "w1"),
-                lambda: claw(
-                    "task", "update", "t", next(ids), "--status", "in_progress", env={"CLAWTEAM_AGENT_NAME": "w1"}
-                ),
+        theirs = {
+            "`send`": lambda: claw("inbox", "send", "t", "w1", "hi", "--from", "lead"),
+            "`task add`": lambda: claw("--json", "task", "create", "t", "subject"),
+            "`task claim`": lambda: claw(
+                "task", "update", "t", next(ids), "--status", "in_progress", env={"CLAWTEAM_AGENT_NAME": "w1"}
             ),
         }
-        return {
-            name: median_of(RUNS, *(lambda each=each: timed(each) for each in pair)) for name, pair in pairs.items()
-        }
+        return {name: median_of(RUNS, partial(timed, ours[name]), partial(timed, theirs[name])) for name in ours}
 
 
 def start_sixteen(tool):

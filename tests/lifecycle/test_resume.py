@@ -162,7 +162,8 @@ def test_one_broken_teammate_does_not_keep_the_rest_from_resuming(box, trouble):
 
 def test_a_team_survives_the_sweeping_of_its_runtime_folder(box):
     box.programs("alice")
-    shutil.rmtree((address := box.team().run().address).parent)
+    address = box.team().run().address
+    address.parent.rename(box.folder / "swept")  # in one step, since the supervisor may be putting a file there
     until(address.exists)
     box.run("add", "bob", "--command", "sleep 600")
 

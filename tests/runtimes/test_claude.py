@@ -287,3 +287,57 @@ def test_claude_codes_own_team_is_spared_while_it_lives_and_removed_once_its_lea
     assert not any(is_running(each["pid"]) for each in teammates) and claude.json("ls") == []
     assert not list(claude.folder.glob("run/tmux-*/claude-swarm-*"))
     assert not inside_tmux or claude.tmux("list-panes", "-aF", "#{pane_id}") == "%0"
+
+
+LOOKS = [
+    "git log --oneline -5",
+    "git show --stat HEAD",
+    "git diff HEAD",
+    "ls -la",
+    "grep -rn project . --include=README | head -5",
+    "sed -n 1,20p README",
+    "find . -name README | xargs wc -l",
+    "git blame README | cut -c1-80",
+    "awk '{print $1}' README | sort | uniq -c",
+]
+
+
+@interop
+@pytest.mark.parametrize("options", [[], ["--plan"], ["--permission-mode", "dontAsk"]], ids=str)
+def test_looking_asks_nobody(claude, options):
+    claude.repository()
+    claude.script(alice=[reply(call("Bash", command=command)) for command in LOOKS])
+    claude.cast.otherwise = lambda request: reply("all seen")
+    claude.spawn("go", *ALONE, *options)
+    until(lambda: claude.member("alice").state == "waiting" or claude.team().mailbox("user").has_unread())
+    assert claude.member("alice").state != "waiting", claude.requests("alice")[-1].step
+    results = [block for request in claude.requests("alice") for block in request.fresh if "tool_use_id" in block]
+    assert [block["content"] for block in results if block.get("is_error")] == [] and len(results) == len(LOOKS)
+
+
+@interop
+def test_a_running_member_follows_a_new_deny_rule(claude):
+    claude.cast.otherwise = lambda request: reply("ok")
+    claude.settings()
+    claude.spawn("go", *ALONE, "--allow", "Bash(touch *)")
+    claude.request("alice", 0)
+    claude.reaches("alice", "idle")
+    claude.settings(permissions={"deny": ["Bash(touch *)"]})
+    claude.run("resume")
+    claude.script(alice=[reply(call("Bash", command="touch made"))])
+    claude.run("send", "alice", "go on")
+    until(lambda: any("tool_use_id" in block for block in claude.requests("alice")[-1].fresh))
+    assert not (claude.project / "made").exists()
+
+
+@interop
+def test_the_plan_gate_stays_shut_when_the_supervisor_is_gone(claude):
+    def touch(request):
+        kill(claude.team().run().supervisor.pid)
+        return reply(call("Bash", command="touch made"))
+
+    claude.script(alice=[touch])
+    claude.spawn(*ALONE, "--plan", "--allow", "Bash(touch *)")
+    claude.run("send", "alice", "go")
+    claude.shows("alice", "tmuxteam resume")
+    assert not (claude.project / "made").exists()

@@ -8,6 +8,8 @@ from tmuxteam.base.errors import TeamError
 
 READERS = ("Read", "Glob", "Grep")
 EDITORS = ("Edit", "Write")
+# Claude Code still matches a renamed tool by the name that it used to have, in rules and in hooks.
+FORMER_NAMES = {"Task": "Agent", "MultiEdit": "Edit"}
 
 
 class Rule(NamedTuple):

@@ -44,10 +44,8 @@ def _check_mode(member: Member, settings: Settings) -> None:
     try:
         settings.check_mode(member.mode, member.name)
     except TeamError as error:
-        team = member.agent_id.partition("@")[2]
-        if not team:
-            raise
-        raise TeamError(f"{error} Choose another mode first: `tmuxteam mode --team {team} --all default`.") from None
+        advice = "`tmuxteam mode --all default` takes the team out of it."
+        raise TeamError(f"{member.name} would run in {member.mode} mode. {error} {advice}") from None
 
 
 def _check_role(role: Role, config: TeamConfig) -> None:

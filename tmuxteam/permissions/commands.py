@@ -24,7 +24,7 @@ from tmuxteam.permissions.looking.look import quote
 from tmuxteam.permissions.patterns import UNKNOWN, could_match, matches, names_tool, spells_out
 from tmuxteam.permissions.rulebook import Rulebook
 from tmuxteam.permissions.shell import wrappers
-from tmuxteam.permissions.shell.script import Command
+from tmuxteam.permissions.shell.script import SimpleCommand
 from tmuxteam.permissions.shell.words import Word
 
 
@@ -83,7 +83,7 @@ def _blind_spots(rules: Rulebook, inspection: Inspection) -> Iterator[Decision]:
             yield Decision(Level.ASK, f"{inspection.blind_spot}, so it cannot be checked against the rule {rule}")
 
 
-def _written_spellings(command: Command) -> set[str]:
+def _written_spellings(command: SimpleCommand) -> set[str]:
     """The command as it is written, with and without its quotes, and again without each harmless prefix."""
     spellings = set()
     words = command.assignments + command.words
@@ -116,14 +116,14 @@ def _without_wrapper(words: list[Word]) -> list[Word]:
     return words[count:]
 
 
-def _unknown_word(command: Command) -> Word | None:
+def _unknown_word(command: SimpleCommand) -> Word | None:
     for word in command.assignments + command.words + command.reads + command.writes + command.inputs:
         if not word.is_known:
             return word
     return None
 
 
-def _covering(specs: list[str | None], command: Command) -> list[str]:
+def _covering(specs: list[str | None], command: SimpleCommand) -> list[str]:
     """The specs that match a command. None does if the shell would make it into something that we cannot know."""
     if _unknown_word(command):
         return []

@@ -13,7 +13,7 @@ from tmuxteam.permissions.rulebook import Rulebook
 from tmuxteam.permissions.shell.expansion import Expander
 from tmuxteam.permissions.shell.folders import Folders, starting_folders
 from tmuxteam.permissions.shell.grammar import parse
-from tmuxteam.permissions.shell.script import Command, Link
+from tmuxteam.permissions.shell.script import Link, SimpleCommand
 from tmuxteam.permissions.shell.words import Word
 from tmuxteam.permissions.shell.wrappers import is_assignment
 
@@ -24,7 +24,7 @@ DEEPEST_SCRIPT = 4
 class Part:
     """One command of a line, with what it would do in any of the folders where it could run."""
 
-    command: Command
+    command: SimpleCommand
     findings: Findings = field(default_factory=Findings)
     files: list[Access] = field(default_factory=list)  # Its redirections read or write these.
 
@@ -157,7 +157,7 @@ class Inspection:
         return stages[0]
 
 
-def _is_harmless_hole(command: Command, word: Word) -> bool:
+def _is_harmless_hole(command: SimpleCommand, word: Word) -> bool:
     """These are the exit code in `echo $?`, and `<(...)`, whose command is judged by itself."""
     if word.has_braces or not command.words:
         return False

@@ -5,7 +5,8 @@ import shlex
 from fnmatch import fnmatchcase
 from functools import cache
 
-FORMER_NAMES = {"Task": "Agent", "MultiEdit": "Edit"}
+from tmuxteam.config.rules import FORMER_NAMES
+
 # This stands for text that is only known once the shell runs. No real argument can hold a NUL.
 UNKNOWN = "\0"
 

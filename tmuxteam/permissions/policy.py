@@ -10,12 +10,12 @@ from tmuxteam.base.terms import Mode
 from tmuxteam.config.rules import Rule
 from tmuxteam.permissions.access import ALLOWED, NOT_IN_ROLE, OUTSIDE, PLANNING, UNLISTED, Access, Decision, Level
 from tmuxteam.permissions.paths import PathPolicy
-from tmuxteam.permissions.patterns import FORMER_NAMES, matches, names_tool
+from tmuxteam.permissions.patterns import matches, names_tool
 from tmuxteam.permissions.rulebook import Rulebook
 from tmuxteam.store.roster import Member
 from tmuxteam.store.team import Team
 
-__all__ = ["FORMER_NAMES", "OUTSIDE", "UNLISTED", "Access", "Decision", "Level", "Permissions", "matches", "names_tool"]
+__all__ = ["OUTSIDE", "UNLISTED", "Access", "Decision", "Level", "Permissions", "matches", "names_tool"]
 
 
 class Permissions:

@@ -5,11 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 from tmuxteam.base.specs import Hook
+from tmuxteam.config.rules import FORMER_NAMES
 from tmuxteam.store.team import Team
 from tmuxteam.team.hook_outcome import Outcome
-
-# Claude Code still matches a renamed tool by the names that it used to have.
-FORMER_NAMES = {"Agent": ["Task"]}
 
 
 def run_hooks(
@@ -44,7 +42,8 @@ def run_hooks(
 def _applies(hook: Hook, tool: str | None, touches: Callable[[str], bool] | None) -> bool:
     if tool is None:
         return True
-    if not any(_matches(hook.matcher, name) for name in [tool, *FORMER_NAMES.get(tool, [])]):
+    names = [tool, *(former for former, current in FORMER_NAMES.items() if current == tool)]
+    if not any(_matches(hook.matcher, name) for name in names):
         return False
     if hook.only_if and touches:
         return touches(hook.only_if)

@@ -3,7 +3,6 @@
 import os
 import threading
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple
 
 from tmuxteam.base.errors import EXPECTED, Interrupted, TeamError, explain
@@ -116,7 +115,7 @@ class Gate:
             title += f" ({reason})"
         body = tool.preview(self.workspace)
         request = Request(self._actor.name, "permission", title, body, call.id, grant, is_diff=access.kind == "edit")
-        verdict = await_verdict(self._team, file_request(self._team, request), partial(self._overruled, access))
+        verdict = await_verdict(self._team, file_request(self._team, request), self._overruler(access))
         if verdict.by == SYSTEM:
             raise TeamError(f"Permission denied. {verdict.reason}")
         if not verdict.approved:
@@ -124,12 +123,19 @@ class Gate:
         if self._grant_for(access) != grant:
             raise TeamError("The path leads somewhere else than when it was approved. Try again.")
 
-    def _overruled(self, access: Access) -> Verdict | None:
-        """A refusal, if the rules or the mode have changed to forbid a call that waits for an answer."""
-        decision = self._judge(access)
-        if decision.level == Level.DENY:
-            return Verdict(False, SYSTEM, f"While it waited, this changed: {decision.reason}.")
-        return None
+    def _overruler(self, access: Access) -> Callable[[], Verdict | None]:
+        """While a call waits for an answer, new rules or a new mode may come to forbid it."""
+        judged_under = (self.permissions, self._actor.as_member().acting_mode)
+
+        def overruled() -> Verdict | None:
+            if (self.permissions, self._actor.as_member().acting_mode) == judged_under:
+                return None
+            decision = self._judge(access)
+            if decision.level == Level.DENY:
+                return Verdict(False, SYSTEM, f"While it waited, this changed: {decision.reason}.")
+            return None
+
+        return overruled
 
     def _run(self, tool: Tool, call: ToolCall, context: str) -> str:
         self.workspace.call = call.id

@@ -12,7 +12,7 @@ from tmuxteam.permissions.budget import Budget, TooLarge
 MOST_BYTES = 64 << 20
 
 
-class Answer(NamedTuple):
+class ProbeOutput(NamedTuple):
     succeeded: bool
     output: str
 
@@ -21,7 +21,7 @@ class Answer(NamedTuple):
         return [name for name in self.output.split("\0") if name]
 
 
-def probe(words: list[str], folder: str, variables: Mapping[str, str], budget: Budget, given: str = "") -> Answer:
+def probe(words: list[str], folder: str, variables: Mapping[str, str], budget: Budget, given: str = "") -> ProbeOutput:
     """Raises TooLarge if the program takes too long or prints too much."""
     budget.check()
     with tempfile.TemporaryFile() as source:
@@ -35,11 +35,11 @@ def probe(words: list[str], folder: str, variables: Mapping[str, str], budget: B
                 words, cwd=folder, env=variables, stdin=stdin, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
             )
         except OSError:
-            return Answer(False, "")
+            return ProbeOutput(False, "")
     with child:
         try:
             output = _read_all(child, budget)
-            return Answer(child.wait(max(budget.left(), 0)) == 0, os.fsdecode(output))
+            return ProbeOutput(child.wait(max(budget.left(), 0)) == 0, os.fsdecode(output))
         except subprocess.TimeoutExpired:
             raise TooLarge from None
         finally:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tmuxteam.permissions.budget import Budget
 from tmuxteam.permissions.looking.environment import plain_variables
-from tmuxteam.permissions.looking.probe import Answer, probe
+from tmuxteam.permissions.looking.probe import ProbeOutput, probe
 
 # Our own questions must run nothing and change nothing, whatever the configuration says.
 SAFE_SETTINGS = (
@@ -90,13 +90,13 @@ class Repository:
         answer = self.ask("-C", self.top, "check-attr", "-z", "--stdin", attribute, given="\0".join(names))
         return set(answer.output.split("\0")[2::3])
 
-    def ask(self, *arguments: str, given: str = "") -> Answer:
+    def ask(self, *arguments: str, given: str = "") -> ProbeOutput:
         answer = self.try_asking(*arguments, given=given)
         if not answer.succeeded:
             raise GitFailed
         return answer
 
-    def try_asking(self, *arguments: str, given: str = "") -> Answer:
+    def try_asking(self, *arguments: str, given: str = "") -> ProbeOutput:
         words = ["git"]
         for setting in SAFE_SETTINGS:
             words += ["-c", setting]

@@ -13,7 +13,7 @@ from tree_sitter import Language, Node, Parser, Point
 from tmuxteam.permissions.budget import PARSING_SECONDS, Budget, TooLarge
 from tmuxteam.permissions.shell import here_documents
 from tmuxteam.permissions.shell.here_documents import HereDocument
-from tmuxteam.permissions.shell.script import Command, Link, Script
+from tmuxteam.permissions.shell.script import Link, Script, SimpleCommand
 from tmuxteam.permissions.shell.words import Expansion, NotUnderstood, Word, WordReader
 
 LONGEST_BYTES = 128 * 1024  # Linux refuses a longer argument anyway.
@@ -62,7 +62,7 @@ class _Walk:
         self._position = 0
         self._depth = 0
         self._link = Link.THEN  # This is how the next command follows.
-        self._open: Command | None = None  # Words and redirections that come next belong to this command.
+        self._open: SimpleCommand | None = None  # Words and redirections that come next belong to this command.
         self._after_group = False
         self._variables: dict[str, list[Word]] = {}
 
@@ -195,8 +195,8 @@ class _Walk:
         if leaf.is_named and leaf.type != "raw_string" and _SUBSTITUTION.search(self._text(leaf)):
             raise NotUnderstood
 
-    def _start_command(self) -> Command:
-        command = Command(self._link, nested=self._depth > 1)
+    def _start_command(self) -> SimpleCommand:
+        command = SimpleCommand(self._link, nested=self._depth > 1)
         self.script.commands.append(command)
         self._open = command
         self._link = Link.THEN
@@ -209,7 +209,7 @@ class _Walk:
             raise NotUnderstood
         self._add_parts(self._start_command(), nodes)
 
-    def _add_parts(self, command: Command, nodes: list[Node]) -> None:
+    def _add_parts(self, command: SimpleCommand, nodes: list[Node]) -> None:
         for run in _touching(nodes):
             self._skip_to(run[0].start_byte)
             if self._open is not command:
@@ -299,7 +299,7 @@ class _Walk:
             self._add_redirection(command, descriptor, operator.type, Word())
         self._add_parts(command, parts)  # In `a >file b`, b is an argument of a.
 
-    def _add_redirection(self, command: Command, descriptor: str, operator: str, target: Word) -> None:
+    def _add_redirection(self, command: SimpleCommand, descriptor: str, operator: str, target: Word) -> None:
         command.redirections.append(descriptor + operator + target.text)
         is_copy = operator in (">&-", "<&-") or (operator in (">&", "<&") and re.fullmatch(r"\d+-?|-", target.text))
         # If a file were opened as the output, a later `>/dev/stdout` would overwrite it.
@@ -316,7 +316,7 @@ class _Walk:
         elif not is_copy and target.text not in NO_FILES:
             command.writes.append(target)
 
-    def _here_document(self, command: Command, document: HereDocument) -> None:
+    def _here_document(self, command: SimpleCommand, document: HereDocument) -> None:
         command.redirections.append("<<")
         self._awaited_newlines.add(document.start - 1)
         if document.is_quoted:

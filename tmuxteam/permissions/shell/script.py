@@ -16,7 +16,7 @@ class Link(Enum):
 
 
 @dataclass
-class Command:
+class SimpleCommand:
     """One program with its arguments. It has no words if it only assigns or redirects."""
 
     link: Link
@@ -35,6 +35,6 @@ class Command:
 
 @dataclass
 class Script:
-    commands: list[Command] = field(default_factory=list)  # They are in order, with those in substitutions too.
+    commands: list[SimpleCommand] = field(default_factory=list)  # They are in order, with those in substitutions too.
     intricate: str = ""  # This names something, such as a loop, that only a rule for all of Bash allows.
     understood: bool = True  # If this is false, the script may run more than these commands.
