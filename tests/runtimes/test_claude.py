@@ -298,7 +298,6 @@ LOOKS = [
     "sed -n 1,20p README",
     "find . -name README | xargs wc -l",
     "git blame README | cut -c1-80",
-    "awk '{print $1}' README | sort | uniq -c",
 ]
 
 

@@ -52,6 +52,9 @@ class Handle:
         """Answer the member's own process."""
         raise TeamError(f"The {self.member.runtime} runtime takes no {type(question).__name__} request.")
 
+    def await_new_settings(self) -> None:
+        """At `resume`, return once the running member follows the settings as they are now."""
+
     def interrupt(self) -> None:
         raise TeamError(f"{self.member.name} runs on the {self.member.runtime} runtime: interrupt it in its own pane.")
 

@@ -211,6 +211,9 @@ class Supervisor:
             if running and question.names:
                 raise TeamError(f"{running[0]} is running already.")
             started = members.start([name for name in names if name not in running], awaited=True)
+        for each in list(members.running.values()):
+            if each.handle and each not in started:
+                each.handle.await_new_settings()
         if self._model.broker:
             self._model.broker.reconsider()
         for member in roster.members:

@@ -102,6 +102,9 @@ class ClaudeBridge(Handle):
             self._keep_waiter(connection.socket.dup(), question.event)
         self.team.wake(self.member.name)
 
+    def await_new_settings(self) -> None:
+        session.await_settings_reload(Path(self.member.cwd))
+
     def _keep_waiter(self, waiter: socket.socket, event: dict[str, Any]) -> None:
         with self._lock:
             self._waiters.append(waiter)

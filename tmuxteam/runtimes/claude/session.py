@@ -1,5 +1,6 @@
 """Reading what Claude Code writes about a session. The formats are undocumented, so whatever is odd is skipped."""
 
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -11,8 +12,10 @@ from tmuxteam.base import paths
 from tmuxteam.base.errors import Damaged
 from tmuxteam.base.files import load
 from tmuxteam.base.terms import State
+from tmuxteam.config.settings import MANAGED, project_files
 
 STATES = {"idle": State.IDLE, "busy": State.WORKING, "waiting": State.WAITING}
+RELOAD_SECONDS = 2.5  # Claude Code reads a settings file again a little over a second after its last change
 
 
 def transcript_of(session_id: str) -> Path | None:
@@ -25,6 +28,15 @@ def state_of(pid: int) -> State | None:
         record = load(paths.claude_home() / "sessions" / f"{pid}.json", dict[str, Any]) or {}
         return STATES.get(str(record.get("status")))
     return None
+
+
+def await_settings_reload(cwd: Path) -> None:
+    """Nothing that it writes shows the reload, so this waits until every settings file is old enough."""
+    for path in [paths.claude_home() / "settings.json", *project_files(cwd), MANAGED]:
+        with suppress(FileNotFoundError):
+            age = time.time() - path.stat().st_mtime
+            if 0 <= age < RELOAD_SECONDS:
+                time.sleep(RELOAD_SECONDS - age)
 
 
 class _Message(msgspec.Struct):
