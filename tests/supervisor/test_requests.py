@@ -57,10 +57,15 @@ def test_a_healthy_team_logs_nothing(api):
     assert f"{api.team().log_file} is empty" in api.run("doctor").stdout
 
 
-def test_deaths_stops_and_additions_go_on_while_git_is_busy(box):
+def add_slow_checkout(box):
+    """A new worktree makes the file `began`, then waits for the file `go`."""
     box.repository(**{".gitattributes": "slow filter=slow\n", "slow": "text\n"})
     wait = f"touch {box.folder}/began; while [ ! -e {box.folder}/go ]; do sleep 0.01; done; cat"
     box.git("config", "filter.slow.smudge", wait)
+
+
+def test_deaths_stops_and_additions_go_on_while_git_is_busy(box):
+    add_slow_checkout(box)
     alice, bob, _ = box.programs("alice", "bob", "carol")["members"]
     adding = box.start("add", "slow", "--worktree", "--command", SLEEP)
     until((box.folder / "began").exists)
@@ -71,6 +76,18 @@ def test_deaths_stops_and_additions_go_on_while_git_is_busy(box):
     assert adding.poll() is None and not is_running(bob["pid"])
     box.write(box.folder / "go", "")
     assert adding.wait() == 0
+
+
+def test_stop_ends_the_members_without_waiting_for_git(box):
+    add_slow_checkout(box)
+    [alice] = box.programs("alice")["members"]
+    adding = box.start("add", "slow", "--worktree", "--command", SLEEP)
+    until((box.folder / "began").exists)
+    stopping = box.start("stop")
+    until(lambda: not is_running(alice["pid"]))
+    assert stopping.poll() is None
+    box.write(box.folder / "go", "")
+    assert (adding.wait(), stopping.wait()) == (1, 0) and box.git("branch") == "* main"
 
 
 def test_of_two_additions_with_one_name_one_wins(box):

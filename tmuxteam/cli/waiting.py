@@ -34,7 +34,7 @@ def wait_and_end(team: Team, as_json: bool) -> None:
     follower = Follower(team)
     try:
         follower.follow()
-        if lead and lead.traits.is_agent and not follower.is_answered and not team.ended:
+        if follower.owes_answer and not team.ended:
             notify(team, LEAD, ANSWER_NOW)
             follower.follow()
         lost = [member.name for member in team.roster().members if member.state in (State.FAILED, State.DEAD)]
@@ -47,7 +47,7 @@ def wait_and_end(team: Team, as_json: bool) -> None:
     _print_answer(team, follower.answer, as_json)
     if cut_short:
         raise TeamError(f"Team {team.name} was stopped before it had finished.")
-    if lead and lead.traits.is_agent and not follower.is_answered:
+    if follower.owes_answer:
         raise TeamError("The lead gave no final answer, even when asked for one. `tmuxteam logs` shows what it did.")
     if lost and not lead:  # a lead would have been told, and has answered knowing it
         raise TeamError(f"{', '.join(lost)} failed or died.")
@@ -78,7 +78,7 @@ def _print_answer(team: Team, answer: str, as_json: bool) -> None:
 class Follower:
     def __init__(self, team: Team) -> None:
         self.answer = ""  # the last words with which the lead ended a turn
-        self.is_answered = False  # whether those ended its latest turn
+        self.owes_answer = False  # whether the lead's latest turn has ended without any
         self._team = team
         self._offset = 0
         self._prompt = TerminalPrompt(Actor(team, USER), output.note)
@@ -102,7 +102,9 @@ class Follower:
             self._offset = end
             if event.kind == "answer":
                 self.answer = event.text or self.answer
-                self.is_answered = bool(event.text)
+                self.owes_answer = not event.text
+            elif event.kind == "heard" and event.who == LEAD and not self.answer:  # its first turn may be interrupted
+                self.owes_answer = True
             line = _progress(event)
             if line and event.at >= self._since:
                 output.note(line)

@@ -137,6 +137,8 @@ class Resolver:
     def _refuse_agent_options(self, spec: MemberSpec) -> None:
         if spec.plan or self.config.plan:
             raise TeamError(f"{spec.name} is a command, so nothing could keep it read-only until a plan is approved.")
+        if spec.runtime in AGENT_RUNTIMES:
+            raise TeamError(f"{spec.name} cannot both be a command and run on the {spec.runtime} runtime.")
         given = [name for name in ("role", "mode", *MemberOptions.__struct_fields__) if getattr(spec, name)]
         if given:
             raise TeamError(f"{spec.name} is a command, so it takes no {' or '.join(given)}.")

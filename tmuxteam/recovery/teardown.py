@@ -11,7 +11,7 @@ from pathlib import Path
 from tmuxteam.base import paths
 from tmuxteam.base.errors import Damaged, TeamError, explain
 from tmuxteam.base.files import save
-from tmuxteam.base.logs import logged
+from tmuxteam.base.logs import log, logged
 from tmuxteam.base.processes import alive, end_family, send_signal, wait_for
 from tmuxteam.base.runs import SLOTS, Proc, Run
 from tmuxteam.base.terms import State
@@ -45,11 +45,14 @@ def ask_to_leave(team: Team, members: Iterable[Member]) -> None:
     for member in members:
         if not member.traits.leaves_when_asked or not alive(member.process):
             continue
-        with logged(f"Asking {member.name} to leave"):
+        try:
             team.file_of(member.name, "leaving").touch(0o600)
-            team.wake(member.name)
-            if member.state in (State.WORKING, State.IDLE):
-                finishing.append(member.process)
+        except OSError as error:
+            log.info("%s cannot be asked to leave: %s", member.name, explain(error))
+            continue
+        team.wake(member.name)
+        if member.state in (State.WORKING, State.IDLE):
+            finishing.append(member.process)
     wait_for(lambda: not any(map(alive, finishing)), ASK_SECONDS)
 
 
@@ -69,9 +72,10 @@ def take_down(run: Run, known: Iterable[Proc] = ()) -> None:
     team = Team(run.team, Path(run.root))
     end_processes(team, run, known)
     with ExitStack() as stack:
-        if team.folder.is_dir():
-            with logged("Taking the team's life lock"):  # on a read-only disk the panes must close all the same
-                stack.enter_context(team.life_lock())
+        try:
+            stack.enter_context(team.life_lock())
+        except TeamError as error:  # on a read-only disk the panes must close all the same
+            log.info("Going on without the life lock: %s", error)
         clear_away(team, run)
 
 

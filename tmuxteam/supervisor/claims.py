@@ -24,6 +24,7 @@ class Claims:
                 self._claimed -= wanted
                 self._changed.notify_all()
 
-    def await_none(self) -> None:
+    def await_none(self, seconds: float | None = None) -> bool:
+        """Returns whether all work had ended in time."""
         with self._changed:
-            self._changed.wait_for(lambda: not self._claimed)
+            return self._changed.wait_for(lambda: not self._claimed, seconds)

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from tmuxteam.base import wire
 from tmuxteam.base.errors import EXPECTED, TeamError, explain
-from tmuxteam.base.logs import logged
+from tmuxteam.base.logs import log, logged
 from tmuxteam.base.processes import alive
 from tmuxteam.base.runs import Run
 from tmuxteam.launch.create_team import create_team, delete_files, new_run, record_run
@@ -94,6 +94,7 @@ def _open_log(team: Team) -> None:
     """It takes the place of standard error, so it also gets whatever a library or a dying thread prints."""
     os.dup2(os.open(team.log_file, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), 2)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", level=logging.WARNING)
+    log.setLevel(logging.INFO)
 
 
 def _supervise(supervisor: Supervisor) -> None:

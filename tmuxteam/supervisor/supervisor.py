@@ -30,6 +30,7 @@ from tmuxteam.team.tasks import Tasks, free_tasks_of
 
 LABEL_SECONDS = 0.15  # states change faster than anyone reads, and each relabelling runs tmux
 LOOK_SECONDS = 2
+PATIENCE_SECONDS = 0.5
 LOOKS_PER_TMUX_CALL = 150
 ORPHANED = "The lead is dead, so the team has stopped spending. Go on with `tmuxteam resume`."
 
@@ -120,7 +121,11 @@ class Supervisor:
     def take_down(self) -> None:
         members = self._members
         members.ending.set()
-        members.claims.await_none()  # so that nothing starts behind our back
+        # Work that is under way must finish, or it could start something after the end. If it is slow, as git can
+        # be, those who already run are ended meanwhile.
+        if not members.claims.await_none(PATIENCE_SECONDS):
+            teardown.end_processes(self.team, self.run)
+            members.claims.await_none()
         self._spending.close()
         teardown.take_down(self.run, [each.process for each in list(members.running.values())])
 
