@@ -107,7 +107,7 @@ def _examine(scan: SystemScan, run: Run) -> Finding | None:
     finding = Finding(run.team, "tmuxteam", state, evidence, partial(_remove, run))
     finding.processes = name_processes(scan, scan.processes.family([run.supervisor, *heads], teardown.marks_of(run)))
     finding.panes = [f"{pane.id} in {pane.session_name} on {run.socket}" for pane in panes]
-    is_current = _is_current_run(team, run)
+    is_current = teardown.is_current_run(team, run)
     folders = [Path(run.folder)]
     if roster or is_current:
         folders.insert(0, team.roster_file.parent)
@@ -117,14 +117,6 @@ def _examine(scan: SystemScan, run: Run) -> Finding | None:
     if finding.processes or finding.panes or finding.files or is_current:
         return finding
     return None  # the only trace of the run is a tmux server that inherited its mark
-
-
-def _is_current_run(team: Team, run: Run) -> bool:
-    try:
-        recorded = team.run()
-    except TeamError:
-        return False
-    return recorded is not None and recorded.token == run.token
 
 
 def _lost_its_session(run: Run) -> bool:

@@ -9,7 +9,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from tmuxteam.base import paths
-from tmuxteam.base.errors import Damaged, TeamError, explain
+from tmuxteam.base.errors import TeamError, explain
 from tmuxteam.base.files import save
 from tmuxteam.base.logs import log, logged
 from tmuxteam.base.processes import alive, end_family, send_signal, wait_for
@@ -126,7 +126,7 @@ def _clear_session(tmux: Tmux, run: Run) -> None:
 
 def _retire_files(team: Team, run: Run) -> None:
     roster = roster_of(team, run)
-    if not roster and not _is_recorded(team, run):  # a later run has taken the files over
+    if not roster and not is_current_run(team, run):  # a later run has taken the files over
         return
     if roster and team.exists:
         _keep_for_resume(team, roster)
@@ -136,10 +136,10 @@ def _retire_files(team: Team, run: Run) -> None:
     (team.folder / "run.json").unlink(missing_ok=True)
 
 
-def _is_recorded(team: Team, run: Run) -> bool:
+def is_current_run(team: Team, run: Run) -> bool:
     try:
         recorded = team.run()
-    except Damaged:
+    except TeamError:
         return False
     return recorded is not None and recorded.token == run.token
 
