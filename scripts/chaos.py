@@ -41,7 +41,7 @@ class Chaos:
             return reply("notes")
         name, calls = request.member, []
         for task in filter(
-            None, map(self.team.board.find, re.findall(r"(?:claimed task|Task) #(\d+)(?::| \()", request.news))
+            None, map(self.team.board.find, re.findall(r"(?:claimed task|Task) #(\d+)(?::| is still)", request.news))
         ):
             if task.owner != name and self.killed_at[name] < task.ours["createdAt"]:
                 self.stolen.append(task.id)

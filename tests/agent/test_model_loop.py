@@ -164,7 +164,8 @@ def test_a_prompt_that_is_too_long_shrinks_until_it_fits(box):
     api.run("send", "alice", "-", input="word " * 60_000 + "the point")
     news = api.heard("alice", "the point").news
     assert "left out" in news
-    assert "word " * 60_000 in Path(re.search(r"All of it is in (\S+):", news)[1]).read_text()
+    saved = Path(re.search(r"All of it is in (\S+):", news)[1]).read_text()
+    assert "word " * 60_000 in saved.replace("\\\n", "") and max(map(len, saved.split("\n"))) < 2000
     api.run("stop")
 
 
@@ -210,3 +211,18 @@ def test_mail_waits_for_a_pending_web_search_and_an_interrupt_drops_it(api):
     api.shows("alice", "Interrupted")
     api.run("send", "alice", "afterwards")
     assert "srvtoolu_2" not in json.dumps(api.heard("alice", "afterwards").body)
+
+
+def test_a_compaction_that_fails_is_not_tried_again_without_news(api):
+    api.script(lead=[reply("waiting", usage={"input_tokens": 155_000})])
+    api.cast.otherwise = lambda request: Refusal(400, "invalid_request_error", "no")
+    api.spawn("go")
+    api.request("team-lead", 0)
+    api.reaches("team-lead", "idle")
+    text = "word " * 6800
+    api.run("send", "team-lead", text)
+    api.reaches("team-lead", "failed")
+    assert not api.team().mailbox("team-lead").has_unread() and len(api.requests()) == 2
+    api.script(lead=[reply("my notes"), reply("the answer")])
+    assert api.run("resume", "--wait").stdout == "the answer\n"
+    assert [request.history.count(text) for request in api.requests()] == [0, 0, 0, 1]

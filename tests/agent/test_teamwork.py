@@ -218,7 +218,7 @@ def test_mail_that_does_not_fit_stays_unread_until_there_is_room(box):
         return reply("x" * 560_000, call("TaskList"), usage={"input_tokens": 5000})
 
     api.script(alice=[write_six])
-    api.cast.otherwise = lambda request: reply("notes" if "tool_choice" in request.body else "")
+    api.cast.otherwise = lambda request: reply("notes" if "tool_choice" in request.body else "ok")
     api.run("spawn", "go", "--no-lead", "-t", "alice", "--wait")
     answered = "".join(request.news for request in api.requests() if "tool_choice" not in request.body)
     assert [answered.count(text) for text in texts] == [1] * 6

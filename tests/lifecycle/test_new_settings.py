@@ -59,3 +59,29 @@ def test_mode_all_changes_every_agent_and_those_that_join_but_approves_no_plan(a
         ("acceptEdits", "plan"),
         ("acceptEdits", "plan"),
     ]
+
+
+def test_a_teammate_whose_role_is_now_denied_stays_down_and_the_rest_resume(api):
+    api.write(".claude/agents/deployer.md", "---\nname: deployer\n---\n")
+    api.spawn("-t", "d:deployer")
+    api.run("stop")
+    api.settings(permissions={"deny": ["Agent(deployer)"]})
+    for _ in range(2):  # the team has ended, and then it runs
+        assert "d could not start: The role deployer" in api.run("resume").stderr
+        assert [member["state"] == "dead" for member in api.json("status")["members"]] == [False, True]
+    assert "denies it" in api.error("resume", "d")
+
+
+def test_a_resume_that_is_refused_changes_nothing(api):
+    api.spawn("-t", "alice")
+    before = api.team().config
+    assert "running already" in api.error("resume", "alice", "--wait", "--budget", "1")
+    assert api.team().config == before
+
+
+def test_a_mode_that_does_not_ask_closes_an_open_request(api):
+    api.script(lead=[reply(call("Bash", command="touch a"))])
+    api.spawn("go")
+    api.asked()
+    api.run("mode", "--all", "dontAsk")
+    assert "does not ask" in api.request("team-lead", 1).news

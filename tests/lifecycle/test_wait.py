@@ -82,3 +82,10 @@ def test_an_answer_that_cannot_be_stored_is_no_success(api):
 
     api.script(lead=[fill_the_disk])
     assert "too large" in api.error("spawn", "go", "--wait", "--team", "t")
+
+
+def test_words_from_before_a_turn_that_was_cut_short_are_not_the_answer(api):
+    api.hook("PreToolUse", """echo '{"continue": false}'""", matcher="TaskList")
+    report = lambda _: api.reaches("team-lead", "idle") and reply("report")  # noqa: E731
+    api.script(lead=[reply("waiting for alice"), reply(call("TaskList")), reply("the answer")], alice=[report])
+    assert api.run("spawn", "go", "-t", "alice", "--wait", "--team", "t").stdout == "the answer\n"

@@ -87,3 +87,28 @@ def test_a_client_that_leads_for_the_user_judges_plans(api):
 
     session(api, steps)
     assert "team-lead approved your plan" in api.request("alice", 1).news
+
+
+def test_calls_of_inbox_side_by_side_deliver_each_message_once(box):
+    box.programs("alice")
+
+    async def steps(tools, use):
+        for number in range(10):
+            box.run("send", "alice", f"note {number}.")
+            assert "".join(await asyncio.gather(use("Inbox"), use("Inbox"))).count("note") == 1
+
+    session(box, steps, "--as", "alice")
+
+
+def test_a_call_that_is_cancelled_withdraws_its_request(api):
+    api.settings(permissions={"ask": ["Agent"]})
+    api.spawn("--no-lead")
+
+    async def steps(tools, use):
+        calling = asyncio.create_task(use("Agent", name="alice", prompt="p"))
+        await asyncio.to_thread(api.asked)
+        calling.cancel()
+        await asyncio.to_thread(until, lambda: not api.team().requests.read().open)
+
+    session(api, steps)
+    assert api.json("status")["members"] == []

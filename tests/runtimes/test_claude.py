@@ -173,6 +173,7 @@ def test_a_permission_dialog_shows_as_waiting_and_is_left_to_the_user(claude):
     assert not (claude.project / "made").exists()
     claude.type("alice", "", "Escape")
     claude.reaches("alice", "idle")
+    claude.heard("team-lead", "alice did not finish its turn")
 
 
 @interop

@@ -46,6 +46,7 @@ def test_edits_keep_endings_mark_mode_links_and_odd_bytes(box, workspaces):
     assert Read("link", limit=2).run(workspaces[0]).startswith("1\tone\n2\ttwo\n[There is more")
     Edit("link", "one\ntwo", "1\n2").run(workspaces[0])
     assert path.read_bytes() == b"\xef\xbb\xbf1\r\n2\r\ncaf\xe9\r\n"
+    Read("link").run(workspaces[0])
     Write("link", "a\nb\n").run(workspaces[0])
     assert path.read_bytes() == b"\xef\xbb\xbfa\r\nb\r\n"
     assert stat.S_IMODE(path.stat().st_mode) == 0o755 and (box.project / "link").is_symlink()
@@ -157,3 +158,30 @@ def test_the_time_limits_follow_claude_codes_variables(workspaces, monkeypatch, 
         monkeypatch.setenv(name, value)
     with pytest.raises(TeamError, match=r"Timed out after 0\.1 s"):
         Bash("sleep 600", asked).run(workspaces[0])
+
+
+def test_a_folder_that_was_renamed_since_the_read_is_not_made_again_by_oversight(box, workspaces):
+    box.write("src/a.py", "one\n")
+    Read("src/a.py").run(workspaces[0])
+    (box.project / "src").rename(box.project / "lib")
+    with pytest.raises(TeamError, match="src no longer exists"):
+        Write("src/a.py", "two\n").run(workspaces[0])
+    assert not (box.project / "src").exists()
+
+
+def test_write_does_not_drop_lines_that_were_never_read(box, workspaces):
+    path = box.write("long", "line\n" * 3000)
+    Read("long").run(workspaces[0])
+    with pytest.raises(TeamError, match="only a part"):
+        Write("long", "line\n" * 2000).run(workspaces[0])
+    assert path.read_text() == "line\n" * 3000
+    for offset in (1, 2001):
+        Read("long", offset).run(workspaces[1])
+    assert Write("long", "short\n").run(workspaces[1]) == "Changed long."
+
+
+def test_replace_all_finds_both_kinds_of_line_ending(box, workspaces):
+    path = box.write("file", b"a\nb\na\r\nb\n")
+    Read("file").run(workspaces[0])
+    Edit("file", "a\nb", "c\nd", replace_all=True).run(workspaces[0])
+    assert path.read_bytes() == b"c\nd\nc\r\nd\n"

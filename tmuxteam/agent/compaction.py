@@ -43,7 +43,7 @@ def condense(
     unanswered = texts_of(transcript.messages[0]["content"])
     if len(transcript.messages) > 1:
         unanswered = transcript.unanswered
-        summary = _summarise(transcript.messages, ask, fits=not overflows)
+        summary = _summarise(_answered(transcript), ask, fits=not overflows)
         parts.append("# What you were first asked")
         parts += [clip(text, room // 10 // len(transcript.brief) + 1000) for text in transcript.brief]
         parts.append(wrap(name, clip(summary, room // 2), "your own notes on the conversation so far"))
@@ -54,6 +54,13 @@ def condense(
     if unanswered:
         parts += ["# Not yet answered", *unanswered]
     return parts
+
+
+def _answered(transcript: Transcript) -> list[Turn]:
+    """The history without the texts that await an answer. Those go into the fresh history, and nowhere else."""
+    *earlier, last = transcript.messages
+    content = [block for block in last["content"] if block.get("text") not in transcript.unanswered]
+    return [*earlier, {"role": last["role"], "content": content}]
 
 
 def _set_aside(team: Team, name: str, label: str, texts: list[str], room: int) -> list[str]:

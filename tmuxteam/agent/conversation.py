@@ -72,11 +72,15 @@ class Conversation:
         """In bytes."""
         return max(compaction.free_tokens(self.transcript, self._window) * BYTES_PER_TOKEN, LEAST_ROOM_BYTES)
 
+    @property
+    def longest_mail(self) -> int:
+        """The bytes that even an empty history could hold."""
+        return compaction.usable_tokens(self._window) * BYTES_PER_TOKEN
+
     def needs_room_for(self, message: Message) -> bool:
         """Whether it would fit only in a compacted history."""
         size = len(render_mail(message).encode())
-        most = compaction.usable_tokens(self._window) * BYTES_PER_TOKEN
-        return len(self.transcript.messages) > 1 and self.room_for_mail < size < most
+        return len(self.transcript.messages) > 1 and self.room_for_mail < size <= self.longest_mail
 
     def compact(self, on_progress: Callable[[Delta | Paused], None]) -> None:
         def show_only_pauses(frame: Delta | Paused) -> None:

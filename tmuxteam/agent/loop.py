@@ -80,7 +80,7 @@ class AgentLoop:
         except Interrupted as why:
             self.client.hang_up()
             self.presence.emit("note", str(why) or "Interrupted.")
-            self.turns.interrupted(str(why) or "The user interrupted it, and may be steering it now.")
+            self.turns.interrupted(str(why))
             self._abandon_turn()
             return
         except SupervisorGone:
@@ -104,6 +104,8 @@ class AgentLoop:
         self._mark_mail_read()
         if self.transcript.head:
             self.presence.recall()
+        if self.transcript.in_turn:
+            self.turns.continue_turn()
         if self.transcript.in_turn and self.team.mailbox(LEAD).holds(self._report_id()):
             self.transcript.add(Ended())
         if self.transcript.failed and not self.transcript.in_turn:
@@ -113,17 +115,17 @@ class AgentLoop:
             self.calls.close_open_calls()
 
     def _take_news(self, between_turns: bool) -> bool:
-        """Add the mail that fits to the conversation, and between turns a task. Returns whether there was any."""
-        if between_turns and self._mail_needs_room():
-            self._tell("You have new mail.")  # which opens a turn, in which the history is compacted first
-            return True
-        room = self.conversation.room_for_mail
-        news = self.turns.next_input(between_turns, min(room, BATCH_BYTES))
+        """Add the mail that fits to the conversation, and between turns a task. Returns whether there was any.
+
+        The first message is taken even if it overfills the history. Compaction then keeps it whole.
+        """
+        news = self.turns.next_input(between_turns, min(self.conversation.room_for_mail, BATCH_BYTES))
         if not news:
             return False
         if not self.transcript.head:
             self.conversation.begin()
-        texts = [render_within(self.team, self.name, message, room) for message in news.mail]
+        longest = self.conversation.longest_mail
+        texts = [render_within(self.team, self.name, message, longest) for message in news.mail]
         if news.claim:
             texts.append(news.claim)
         self.transcript.add(Heard(list(map(text_block, texts)), news.cursor))

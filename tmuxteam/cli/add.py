@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from tmuxteam.base.errors import Interrupted, TeamError
 from tmuxteam.base.specs import MemberSpec
-from tmuxteam.base.terms import MODE_NAMES
+from tmuxteam.base.terms import MODE_NAMES, Mode
 from tmuxteam.cli import launch_options, lookup, options, output
 from tmuxteam.cli.facts import describe_member
 from tmuxteam.config.settings import load_settings
@@ -66,6 +66,11 @@ def _pass_gate(actor: Actor, spec: MemberSpec) -> None:
     """A lead that runs this command meets the same hooks and rules as when it calls the Agent tool."""
     actor.must_lead("add a teammate")
     arguments = {"name": spec.name, "prompt": spec.prompt, "subagent_type": spec.role, "model": spec.model}
+    arguments |= {"mode": spec.mode, "runtime": spec.runtime}
+    if spec.plan:
+        arguments["mode"] = Mode.PLAN
+    if spec.worktree:
+        arguments["isolation"] = "worktree"
     call = ToolCall(
         f"add-{os.getpid()}", "Agent", {key: value for key, value in arguments.items() if value is not None}
     )

@@ -52,11 +52,15 @@ def command(
     supervised = run is not None and alive(run.supervisor)
     if supervised and any(given[option] for option in ("teammate_mode", "socket_name", "socket_path")):
         raise TeamError(f"Team {team.name} is still running, so it cannot move. Stop it first.")
+    if supervised and name and not team.roster().get(name).state.gone:
+        raise TeamError(f"{name} is running already.")
     terminal = Terminal(detach, wait, no_cc, as_json)
     planner = Planner(Flags(unattended=terminal.unattended, **given), trust_asker(trust))
     request = planner.old_team(team, [name] if name else [], from_scratch=not supervised)
     output.note(f"Team {team.name}: {terminal.check(request)}", *planner.notes)
     if supervised:
+        if not wait and not terminal.attaches:  # another command may still be waiting for the team
+            request.config.unattended = team.config.unattended
         team.save_config(request.config)
         output.note(*ask_supervisor(team, Revive(request.resume or [], request.env)).notes)
     else:

@@ -103,8 +103,6 @@ class Follower:
             if event.kind == "answer":
                 self.answer = event.text or self.answer
                 self.owes_answer = not event.text
-            elif event.kind == "heard" and event.who == LEAD and not self.answer:  # its first turn may be interrupted
-                self.owes_answer = True
             line = _progress(event)
             if line and event.at >= self._since:
                 output.note(line)

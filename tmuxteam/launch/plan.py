@@ -62,7 +62,10 @@ class Planner:
             self._place(config, Display(self.flags.teammate_mode or config.display))
         named = [roster.get(name).name for name in names]
         members = [member for member in roster.members if not member.retired or member.name in named]
-        self.notes += validate(config, as_resolved(team, members), settings, env)
+        resolved = as_resolved(team, members)
+        for each in resolved:
+            each.optional = each.member.name not in (LEAD, *named)
+        self.notes += validate(config, resolved, settings, env)
         return StartRequest(team.name, str(team.root), config, pack(env), resume=named)
 
     def _read_file(self, cwd: Path) -> TeamFile:

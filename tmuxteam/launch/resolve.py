@@ -26,6 +26,7 @@ class ResolvedMember(Struct):
     role: Role
     brief: Message | None = None
     worktree: bool = False  # whether it is to get one
+    optional: bool = False  # if its role is denied, the team goes on without it
 
 
 class Resolver:

@@ -25,7 +25,8 @@ def validate(config: TeamConfig, members: Iterable[ResolvedMember], settings: Se
         _check_mode(each.member, settings)
         if env is None:
             continue
-        _check_role(each.role, config)
+        if not each.optional:
+            check_role(each.role, config)
         notes += _check_traits(each.member, config)
         notes += runtime_named(each.member.runtime).check(each.member, each.role, config, env)
         if each.role.has_hooks:
@@ -48,7 +49,7 @@ def _check_mode(member: Member, settings: Settings) -> None:
         raise TeamError(f"{member.name} would run in {member.mode} mode. {error} {advice}") from None
 
 
-def _check_role(role: Role, config: TeamConfig) -> None:
+def check_role(role: Role, config: TeamConfig) -> None:
     """A rule that names a role holds whoever starts it. One on the whole Agent tool binds only models, at the gate."""
     if not role.name:
         return

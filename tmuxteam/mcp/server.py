@@ -16,6 +16,7 @@ from mcp.server.stdio import stdio_server
 
 from tmuxteam import __version__
 from tmuxteam.base.errors import EXPECTED, Interrupted, explain
+from tmuxteam.team import approvals
 from tmuxteam.team.actor import Actor
 from tmuxteam.tools.base import ToolCall, ToolResult, Workspace
 from tmuxteam.tools.gate import Gate, permissions_of
@@ -61,17 +62,35 @@ class TeamServer:
 
     async def _call(self, _: object, params: types.CallToolRequestParams) -> types.CallToolResult:
         call = ToolCall(f"mcp-{os.urandom(8).hex()}", params.name, params.arguments or {})
-        result = await anyio.to_thread.run_sync(self._run, call, abandon_on_cancel=True)
+        cancelled = threading.Event()
+        try:
+            result = await anyio.to_thread.run_sync(self._run, call, cancelled, abandon_on_cancel=True)
+        except asyncio.CancelledError:  # the client has given up on the call, or has gone
+            cancelled.set()
+            self._withdraw_request(call)
+            raise
         return types.CallToolResult(content=[types.TextContent(type="text", text=result.text)], is_error=result.failed)
 
-    def _run(self, call: ToolCall) -> ToolResult:
+    def _run(self, call: ToolCall, cancelled: threading.Event) -> ToolResult:
+        def check_still_wanted() -> None:
+            if cancelled.is_set():
+                raise Interrupted("The call was cancelled.")
+
         try:
             tool = self._toolbox.prepare(call)  # a bad call must not start a team
             gate, notes = self._find_gate(may_start=type(tool) in LEAD_TOOLS)
-            result = gate.call(call)
+            result = gate.call(call, on_allowed=check_still_wanted)
         except (*EXPECTED, Interrupted) as error:
             return ToolResult(explain(error), failed=True)
         return result._replace(text="\n".join([*notes, result.text]))
+
+    def _withdraw_request(self, call: ToolCall) -> None:
+        for gate in list(self._gates.values()):
+            actor = gate.workspace.actor
+            with suppress(*EXPECTED):  # it then stays listed, but approving it runs nothing
+                if any(request.call == call.id for request in actor.team.requests.read().open):
+                    approvals.withdraw(actor.team, actor.name)
+                    actor.team.wake(actor.name)
 
     def _find_gate(self, may_start: bool) -> tuple[Gate, list[str]]:
         with self._finding:
@@ -90,4 +109,4 @@ class TeamServer:
                     continue
                 mailbox = actor.team.mailbox(actor.name)
                 with suppress(*EXPECTED), mailbox.reading():  # it then stays unread
-                    mailbox.mark_read(receipts.pop(message_id))
+                    mailbox.mark_read(receipts.pop(message_id, 0))

@@ -19,6 +19,7 @@ from tmuxteam.base.processes import end_family, identify
 from tmuxteam.base.runs import Proc, Run
 from tmuxteam.base.terms import LEAD, State
 from tmuxteam.base.wire import Boot
+from tmuxteam.launch.validate import check_role
 from tmuxteam.recovery.teardown import ask_to_leave, marks_of
 from tmuxteam.runtimes.booting import boot_answer
 from tmuxteam.runtimes.interface import Env, Handle, Services, runtime_named
@@ -64,10 +65,13 @@ class Members:
         self.ending.set()
         self.team.wake(wakeups.ROSTER)
 
-    def start(self, names: list[str], awaited: bool, skip_broken: bool = False) -> list[Running]:
-        """The caller holds its claim on them. With `skip_broken`, a teammate that cannot start is left dead."""
+    def check_not_ending(self) -> None:
         if self.ending.is_set():
             raise TeamError(f"Team {self.team.name} is ending.")
+
+    def start(self, names: list[str], awaited: bool, skip_broken: bool = False) -> list[Running]:
+        """The caller holds its claim on them. With `skip_broken`, a teammate that cannot start is left dead."""
+        self.check_not_ending()
         roster = self.team.roster()
         prepared = {}
         for name in names:
@@ -90,6 +94,7 @@ class Members:
         return started
 
     def _prepare(self, member: Member) -> bytes:
+        check_role(self.team.role(member.name), self.team.config)
         worktrees.restore(self.team, member)
         if not os.path.isdir(member.cwd):
             raise TeamError(f"The working folder of {member.name} no longer exists: {member.cwd}")

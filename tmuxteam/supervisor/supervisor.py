@@ -76,8 +76,7 @@ class Supervisor:
         names = [member.name for member in wanted]
         with members.claims.of(*names):
             started = members.start(names, awaited=True, skip_broken=True)
-        skipped = set(names) - {each.member.name for each in started}
-        troubles = [f"{name} could not start: {self.team.roster().get(name).detail}" for name in sorted(skipped)]
+        troubles = self._why_not_started(names, started)
         try:
             Readiness(members, started).wait(wait_ready)
         except TeamError as error:
@@ -88,6 +87,10 @@ class Supervisor:
             if each.failure:
                 notify(self.team, LEAD, each.failure)
         return troubles
+
+    def _why_not_started(self, names: list[str], started: list[Running]) -> list[str]:
+        skipped = set(names) - {each.member.name for each in started}
+        return [f"{name} could not start: {self.team.roster().get(name).detail}" for name in sorted(skipped)]
 
     def keep_watch(self) -> None:
         """Returns when the team is to end."""
@@ -177,6 +180,7 @@ class Supervisor:
             with members.claims.of(name):
                 self._undo_add(newcomer)
             raise
+        members.check_not_ending()
         return [f"Started {describe(newcomer.member)}.", *notes]
 
     def _resolve(self, question: wire.Add) -> tuple[ResolvedMember, list[str]]:
@@ -190,8 +194,7 @@ class Supervisor:
         return newcomer, resolver.notes + notes
 
     def _enrol_and_start(self, newcomer: ResolvedMember, question: wire.Add) -> list[Running]:
-        if self._members.ending.is_set():
-            raise TeamError(f"Team {self.team.name} is ending.")
+        self._members.check_not_ending()
         enrol(self.team, [newcomer])
         # A foreign program can fail at once, as when it is not logged in, so it is always waited for.
         awaited = question.wait or runtime_named(newcomer.member.runtime).settling is not None
@@ -215,7 +218,8 @@ class Supervisor:
             running = [name for name in names if name in members.running]
             if running and question.names:
                 raise TeamError(f"{running[0]} is running already.")
-            started = members.start([name for name in names if name not in running], awaited=True)
+            names = [name for name in names if name not in running]
+            started = members.start(names, awaited=True, skip_broken=not question.names)
         for each in list(members.running.values()):
             if each.handle and each not in started:
                 each.handle.await_new_settings()
@@ -227,7 +231,7 @@ class Supervisor:
         wakeups.wake(self.run.address.parent)  # whoever waits for an answer looks at the new settings
         members.start_added()  # the lead may have died between adding and starting
         Readiness(members, started).wait()
-        return [f"Resumed {describe(each.member)}." for each in started]
+        return [f"Resumed {describe(each.member)}." for each in started] + self._why_not_started(names, started)
 
 
 def adopt_environment(packed: list[bytes], root: str) -> Env:

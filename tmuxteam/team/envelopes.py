@@ -10,6 +10,7 @@ from tmuxteam.store.mailbox import Message
 from tmuxteam.store.team import Team
 
 TAG_START = re.compile(r"<(?=\s*/?\s*message\b)", re.IGNORECASE)
+LONGEST_LINE = 1900  # Read shows only the start of a line that is much longer
 
 
 def wrap(author: str, text: str, kind: str = "") -> str:
@@ -50,8 +51,15 @@ def authors_of(task: Task) -> list[str]:
 def save_long_text(team: Team, reader: str, label: str, text: str) -> Path:
     """Put text that no request could hold in a file that the member may read."""
     path = paths.make_private(team.file_of(reader, "long-mail")) / f"{label}.txt"
-    path.write_text(text, "utf-8")
+    folded = "\n".join(map(_fold, text.split("\n")))
+    if folded != text:
+        folded += "\n[Long lines were broken for reading, with a backslash at each break.]"
+    path.write_text(folded, "utf-8")
     return path
+
+
+def _fold(line: str) -> str:
+    return "\\\n".join(line[start : start + LONGEST_LINE] for start in range(0, len(line), LONGEST_LINE))
 
 
 def render_within(team: Team, reader: str, message: Message, most_bytes: int, name_the_user: bool = False) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from tmuxteam.base.terms import LEAD, MAX_MESSAGE_BYTES, SYSTEM, State
-from tmuxteam.base.text import clip, one_line
+from tmuxteam.base.text import clip
 from tmuxteam.store import wakeups
 from tmuxteam.store.board import Task
 from tmuxteam.store.events import Event
@@ -146,7 +146,7 @@ class TurnTracker:
             if task.id not in self._reminded_tasks:
                 self._reminded_tasks.add(task.id)
                 return (
-                    f"Task #{task.id} ({one_line(task.subject)}) is still in progress. If it is done, mark it "
+                    f"Task #{task.id} is still in progress. If it is done, mark it "
                     "completed. If you cannot do it, set it to pending. If you are waiting for someone, end your turn."
                 )
         return None
@@ -195,10 +195,16 @@ class TurnTracker:
                 texts.add(message.text.strip())
         return texts
 
-    def interrupted(self, cause: str) -> None:
+    def continue_turn(self) -> None:
+        """The turn began in a process that was killed, so any of this member's mail to the lead may be part of it."""
+        self._lead_mail_start = 0
+
+    def interrupted(self, cause: str = "") -> None:
+        cause = cause or "The user interrupted it, and may be steering it now."
         approvals.withdraw(self.team, self.name)
         self._recorded = None  # if it was waiting for an answer, the roster still says so
         if self.name == LEAD:
+            self.team.log(LEAD, "answer", "")  # its earlier words are not the answer to this turn's news
             approvals.pass_plans_to_user(self.team, self.cursor)
         else:
             notify(self.team, LEAD, f"{self.name} did not finish its turn. {cause}")
@@ -232,7 +238,7 @@ def next_mail(mailbox: Mailbox, after: int = 0, most_bytes: int = BATCH_BYTES) -
 
 def describe_claim(actor: Actor, task: Task) -> str:
     lines = [
-        f"You have claimed task #{task.id}: {one_line(task.subject)}",
+        f"You have claimed task #{task.id}: its text follows.",
         *take_over(actor.team, actor.name, task),
         "Mark it completed with TaskUpdate when it is done.",
     ]

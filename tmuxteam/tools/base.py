@@ -38,6 +38,7 @@ class Workspace:
     skills: dict[str, SkillFile] = field(default_factory=dict)
     call: str = ""  # the id of the tool call that is running
     seen: dict[Path, str] = field(default_factory=dict)  # the digest of each file as this member last knew it
+    partly_read: set[Path] = field(default_factory=set)
     events: list[Event] = field(default_factory=list)  # what a tool wants shown
     receipts: dict[str, int] = field(default_factory=dict)  # a mailbox cursor, by the id of the message before it
     mentioned: set[str] = field(default_factory=set)  # the requests that this member has been told of

@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import re
+import shutil
 from abc import abstractmethod
 from itertools import islice
 from pathlib import Path
@@ -35,20 +37,27 @@ class Read(Tool, rename=None):
             if b"\0" in file.read(8192):
                 raise TeamError(f"{self.file_path} is binary.")
             file.seek(0)
-            workspace.seen[path] = hashlib.file_digest(file, "sha256").hexdigest()
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
             file.seek(0)
-            return self._numbered_lines(file) or "[No lines there.]"
+            lines, has_more = self._numbered_lines(file)
+        is_new = workspace.seen.get(path) != digest
+        if is_new and (has_more or self.offset > 1):
+            workspace.partly_read.add(path)
+        elif not has_more:
+            workspace.partly_read.discard(path)
+        workspace.seen[path] = digest
+        return "\n".join(lines) or "[No lines there.]"
 
-    def _numbered_lines(self, file: BinaryIO) -> str:
+    def _numbered_lines(self, file: BinaryIO) -> tuple[list[str], bool]:
+        """The lines to show, and whether the file goes on after them."""
         shown: list[str] = []
         size = 0
         for number, raw in islice(enumerate(file, 1), max(self.offset - 1, 0), None):
             if size > READ_CHARACTERS or len(shown) >= self.limit:
-                shown.append(f"[There is more. Go on with offset {number}.]")
-                break
+                return [*shown, f"[There is more. Go on with offset {number}.]"], True
             shown.append(f"{number}\t{file_text.as_shown(raw)}")
             size += len(shown[-1])
-        return "\n".join(shown)
+        return shown, False
 
 
 class _Change(Tool, rename=None):
@@ -58,6 +67,9 @@ class _Change(Tool, rename=None):
     def apply(self, before: str | None) -> str:
         """The file's new text, given its present text or None if there is no such file."""
 
+    def current(self, workspace: Workspace, path: Path) -> str | None:
+        return _current(workspace, path)
+
     def access(self) -> Access:
         return Access(type(self).__name__, "edit", self.file_path)
 
@@ -66,14 +78,14 @@ class _Change(Tool, rename=None):
 
     def preview(self, workspace: Workspace) -> str:
         path = workspace.path(self.file_path)
-        before = _current(workspace, path)
+        before = self.current(workspace, path)
         return file_text.diff(before or "", self.apply(before), workspace.show(path))
 
     def run(self, workspace: Workspace) -> str:
         actor = workspace.actor
         path = workspace.path(self.file_path)
         with locked(actor.team.folder / "edits.lock"):
-            before = _current(workspace, path)
+            before = self.current(workspace, path)
             after = self.apply(before)
             data = after.encode(errors="surrogateescape")
             _store(path, data)
@@ -93,6 +105,16 @@ class Write(_Change, rename=None):
 
     content: str
 
+    def current(self, workspace: Workspace, path: Path) -> str | None:
+        before = _current(workspace, path)
+        if before and path in workspace.partly_read:
+            workspace.partly_read.remove(path)
+            raise TeamError(
+                f"You have read only a part of {workspace.show(path)}, and Write would drop the rest. "
+                "Use Edit, or repeat this call if you mean to replace all of it."
+            )
+        return before
+
     def apply(self, before: str | None) -> str:
         if not before:
             return self.content
@@ -110,15 +132,17 @@ class Edit(_Change, rename=None):
         if before is None or not self.old_string:
             raise TeamError("Edit needs an existing file and an old_string. Use Write for a new file.")
         file_text.check_encoding(before, self.old_string + self.new_string)
-        # In a file with mixed line endings, this part may have either kind.
+        # In a file with mixed line endings, each place may have either kind.
+        replacements: dict[str, str] = {}
         for ending in file_text.line_endings(before):
             old = file_text.with_ending(self.old_string, ending)
-            found = before.count(old)
-            if found > 1 and not self.replace_all:
-                raise TeamError(f"old_string occurs {found} times. Add lines around it, or set replace_all.")
-            if found:
-                return before.replace(old, file_text.with_ending(self.new_string, ending))
-        raise TeamError("old_string is not in the file. Read it again and copy the text exactly.")
+            replacements.setdefault(old, file_text.with_ending(self.new_string, ending))
+        after, found = re.subn("|".join(map(re.escape, replacements)), lambda match: replacements[match[0]], before)
+        if not found:
+            raise TeamError("old_string is not in the file. Read it again and copy the text exactly.")
+        if found > 1 and not self.replace_all:
+            raise TeamError(f"old_string occurs {found} times. Add lines around it, or set replace_all.")
+        return after
 
 
 def _regular(path: Path) -> Path:
@@ -161,9 +185,12 @@ def _check_folders(workspace: Workspace, path: Path) -> None:
     worktree = workspace.actor.as_member().worktree
     if worktree:
         roots.append(worktree.path)
+    if path in workspace.seen:
+        del workspace.seen[path]  # so it is refused only once: the model may then mean to make the folder again
+        roots.append(str(path.parent))
     for root in roots:
         if path.is_relative_to(root) and not os.path.isdir(root):
-            raise TeamError(f"The folder {root} no longer exists: it was moved or deleted. Stop, and tell the user.")
+            raise TeamError(f"The folder {root} no longer exists: it was moved or deleted. Find out where it went.")
 
 
 def _store(path: Path, data: bytes) -> None:
@@ -174,8 +201,9 @@ def _store(path: Path, data: bytes) -> None:
     try:
         with draft.open("xb") as file:
             if path.exists():
-                os.fchmod(file.fileno(), path.stat().st_mode)
+                shutil.copystat(path, draft)  # its mode, and on Linux its extended attributes
             file.write(data)
+        os.utime(draft)
         if not path.exists() or _identity(path) == _identity(draft):
             draft.replace(path)
         else:  # a rename would split its hard links, or give it another owner

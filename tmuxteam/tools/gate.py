@@ -128,8 +128,11 @@ class Gate:
         judged_under = (self.permissions, self._actor.as_member().acting_mode)
 
         def overruled() -> Verdict | None:
-            if (self.permissions, self._actor.as_member().acting_mode) == judged_under:
+            mode = self._actor.as_member().acting_mode
+            if (self.permissions, mode) == judged_under:
                 return None
+            if mode == Mode.DONT_ASK:
+                return Verdict(False, SYSTEM, "While it waited, the mode changed to one that does not ask.")
             decision = self._judge(access)
             if decision.level == Level.DENY:
                 return Verdict(False, SYSTEM, f"While it waited, this changed: {decision.reason}.")

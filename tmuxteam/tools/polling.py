@@ -1,8 +1,10 @@
 """Tools for an MCP client that nothing can wake, so that it can fetch its mail and its next task."""
 
+import time
 from typing import Annotated
 
 from tmuxteam.permissions.policy import Access
+from tmuxteam.store.mailbox import Message
 from tmuxteam.team.approvals import may_judge_plan
 from tmuxteam.team.envelopes import render_mail, wrap
 from tmuxteam.team.tasks import Tasks
@@ -10,6 +12,7 @@ from tmuxteam.team.turns import describe_claim, next_mail
 from tmuxteam.tools.base import Tool, Workspace, about
 
 LONGEST_WAIT = 600
+RECEIPT_SECONDS = 2
 
 
 class TaskClaim(Tool):
@@ -35,22 +38,34 @@ class Inbox(Tool):
 
     def run(self, workspace: Workspace) -> str:
         actor = workspace.actor
-        mailbox = actor.team.mailbox(actor.name)
 
         def has_new_request() -> bool:
             return bool(_open_requests(workspace).keys() - workspace.mentioned)
 
         actor.await_mail(min(self.wait, LONGEST_WAIT), or_until=has_new_request)
-        with mailbox.reading():
-            mail, cursor = next_mail(mailbox)
+        mail = _take_mail(workspace)
         parts = [render_mail(message, name_the_user=True) for message in mail]
         if mail:
-            # The server marks the mail read once it has written this id to the client.
             parts.append(f"[up to message {mail[-1].id}]")
-            workspace.receipts[mail[-1].id] = cursor
         requests = _open_requests(workspace)
         workspace.mentioned.update(requests)
         return "\n\n".join([*parts, *requests.values()]) or "No mail."
+
+
+def _take_mail(workspace: Workspace) -> list[Message]:
+    """The server marks it read once it has written the last message's id to the client."""
+    mailbox = workspace.actor.team.mailbox(workspace.actor.name)
+    deadline = time.monotonic() + RECEIPT_SECONDS
+    while True:
+        with mailbox.reading():
+            # Another call's mail may be on its way. If it never arrives, that call was cancelled, and we take it.
+            if not workspace.receipts or time.monotonic() > deadline:
+                workspace.receipts.clear()
+                mail, cursor = next_mail(mailbox)
+                if mail:
+                    workspace.receipts[mail[-1].id] = cursor
+                return mail
+        time.sleep(0.01)
 
 
 def _open_requests(workspace: Workspace) -> dict[str, str]:

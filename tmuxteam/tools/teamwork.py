@@ -137,7 +137,8 @@ class TaskUpdate(Tool):
         if self.status == "deleted":
             return f"Task #{tasks.remove(task.id).id} deleted."
         task = self._edit(tasks, task)
-        if self.status == "in_progress" and self.owner in (None, actor.name, tasks.name):
+        for_self = not self.owner or self.owner.lower() in (actor.name.lower(), tasks.name.lower())
+        if self.status == "in_progress" and for_self:
             if (task.status, task.owner) != (Status.IN_PROGRESS, tasks.name):
                 return describe_claim(actor, tasks.claim(task.id))
             return task_line(actor.team, task)

@@ -35,6 +35,7 @@ from tmuxteam.team.turns import TurnTracker
 from tmuxteam.tools.registry import only_talks
 
 LOOK_SECONDS = 0.1  # while something is under way that no hook will tell us of
+LOG_LAG_SECONDS = 0.3
 DIALOG_SECONDS = 3
 RETRY_SECONDS = 3
 TOOLS_SECONDS = 60
@@ -162,6 +163,9 @@ class ClaudeBridge(Handle):
                 self._mark_read(delivery.cursor_in(text, self.member))
             if is_new:
                 self._activity.note(entry)
+            if is_new and entry.is_interruption:
+                self._words = []
+                self._turns.interrupted()
 
     def _mark_read(self, cursor: int | None) -> None:
         if cursor:
@@ -185,8 +189,14 @@ class ClaudeBridge(Handle):
             return
         if seen == State.WAITING:
             self._wait_in_pane("a question")
-        else:
-            self._turns.set_state(seen)
+            return
+        if seen == State.IDLE:  # if it was interrupted, the lead must know before the team can look finished
+            since = self._state_since
+            time.sleep(LOG_LAG_SECONDS)
+            self._read_log()
+            if self._state_since != since:
+                return
+        self._turns.set_state(seen)
 
     def _wait_in_pane(self, what: str) -> None:
         where = f"in pane {self.member.tmux_pane_id}: `tmuxteam attach {self.member.name}`"

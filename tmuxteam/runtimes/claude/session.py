@@ -52,6 +52,13 @@ class LogEntry(msgspec.Struct, rename="camel"):
     message: _Message = msgspec.field(default_factory=_Message)
 
     @property
+    def is_interruption(self) -> bool:
+        """Whether a person has ended the turn, with Escape or by saying no. No hook fires for that."""
+        if self.type != "user" or isinstance(self.message.content, str):
+            return False
+        return any(str(block.get("text")).startswith("[Request interrupted by user") for block in self.message.content)
+
+    @property
     def changed_file(self) -> str | None:
         result = self.tool_use_result
         if isinstance(result, dict) and "structuredPatch" in result:
