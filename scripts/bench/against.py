@@ -23,8 +23,8 @@ PARTS = {
     "programs": (15, lambda: [commands.start_sixteen("ours")], {"Start 16 programs": MS}),
     "prompt": (15, lambda: [alone.first_prompt()], {"Launch, until the lead's prompt shows": MS}),
     "death": (7, lambda: [alone.death()], {"A killed member shows as dead": MS}),
-    "orphans": (1, alone.hundred_dead_teams, {"`ls` with 100 dead teams": MS, "`cleanup --dry-run`, the same": MS}),
-    "wakes": (1, lambda: alone.claude_wakes()[:2], {"Mail to `claude`, 1 to 20": MS, "The same, 181 to 200": MS}),
+    "orphans": (3, alone.hundred_dead_teams, {"`ls` with 100 dead teams": MS, "`cleanup --dry-run`, the same": MS}),
+    "wakes": (3, lambda: alone.claude_wakes()[:2], {"Mail to `claude`, 1 to 20": MS, "The same, 181 to 200": MS}),
 }
 
 

@@ -26,7 +26,8 @@ def command(team_name: str | None, as_json: bool) -> None:
     for team in Team.all():
         rows.append({"name": team.name, "state": judge(team)[0], "kind": "tmuxteam", "project": "", "goal": ""})
         with suppress(TeamError):
-            rows[-1] |= {"project": team.config.project, "goal": one_line(team.config.goal, 50)}
+            config = team.config
+            rows[-1] |= {"project": config.project, "goal": one_line(config.goal, 50)}
     for theirs in ClaudeTeam.all():
         rows.append({"name": theirs.name, "state": theirs.judge()[0], "kind": "claude-code", "project": "", "goal": ""})
     rows = sorted(

@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 
 from tmuxteam.base import paths
@@ -36,13 +37,26 @@ class Team:
     def __init__(self, name: str, root: Path | None = None) -> None:
         self.name = check_name(name, "team")
         self.root = root or paths.root()
-        self.folder = self.root / "tmuxteam" / name
-        self.roster_file = self.root / "teams" / name / "config.json"
-        self.log_file = self.folder / "supervisor.log"
-        self.board = Board(self.root / "tasks" / name, self.folder)
-        self.requests = RequestStore(self.folder)
-        self.events: Journal[Event] = Journal(self.folder / "events.jsonl", Event, lossy=True)
+        self.folder = self.root.joinpath("tmuxteam", name)
+        self.roster_file = self.root.joinpath("teams", name, "config.json")
         self._config: tuple[object, TeamConfig] | None = None  # with the identity of the file that it was read from
+
+    # These are built when they are first used, because `ls` and `cleanup` make a Team for every team.
+    @cached_property
+    def board(self) -> Board:
+        return Board(self.root / "tasks" / self.name, self.folder)
+
+    @cached_property
+    def requests(self) -> RequestStore:
+        return RequestStore(self.folder)
+
+    @cached_property
+    def events(self) -> Journal[Event]:
+        return Journal(self.folder / "events.jsonl", Event, lossy=True)
+
+    @property
+    def log_file(self) -> Path:
+        return self.folder / "supervisor.log"
 
     @classmethod
     def all(cls, listed_in: str = "tmuxteam") -> list["Team"]:
@@ -53,7 +67,7 @@ class Team:
 
     @property
     def exists(self) -> bool:
-        return os.path.exists(self.folder / "launch.json") or os.path.exists(self.folder / "run.json")
+        return os.path.exists(f"{self.folder}/launch.json") or os.path.exists(f"{self.folder}/run.json")
 
     @property
     def ended(self) -> bool:
@@ -80,7 +94,8 @@ class Team:
             status = os.stat(path)
             identity = (status.st_ino, status.st_mtime_ns, status.st_size)
             if self._config is None or self._config[0] != identity:
-                self._config = (identity, decode(Path(path).read_bytes(), TeamConfig, path))
+                with open(path, "rb", buffering=0) as file:
+                    self._config = (identity, decode(file.read(), TeamConfig, path))
         except FileNotFoundError:
             if self._config is None:
                 raise Damaged(f"{path} is gone. `tmuxteam stop` can still end the team.") from None

@@ -29,9 +29,9 @@ from tmuxteam.team.actor import Actor, notify
 from tmuxteam.team.tasks import Tasks, free_tasks_of
 
 LABEL_SECONDS = 0.15  # states change faster than anyone reads, and each relabelling runs tmux
-LOOK_SECONDS = 2
+LOOK_SECONDS = 3
 PATIENCE_SECONDS = 0.5
-LOOKS_PER_TMUX_CALL = 150
+LOOKS_PER_TMUX_CALL = 100
 ORPHANED = "The lead is dead, so the team has stopped spending. Go on with `tmuxteam resume`."
 
 
