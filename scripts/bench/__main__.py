@@ -1,11 +1,13 @@
 """Run us and the peers on the same work, and print the ratios. Name parts to run only those."""
 
+import statistics
 import sys
 from contextlib import suppress
 from functools import partial
 
 from scripts.bench import agents, alone, commands
 from scripts.bench.measure import median_of, progress, table
+from tests.box import Box
 
 CLAUDE = "Claude Code"
 
@@ -93,7 +95,10 @@ def orphans():
 
 
 def wakes():
-    first, last, slow = alone.claude_wakes()
+    [seconds] = alone.claude_wakes(Box.scripts)
+    first = statistics.median(seconds[:20])
+    last = statistics.median(seconds[-20:])
+    slow = sum(each > 0.1 for each in seconds)
     yield limited("Mail to a `claude` member's request, messages 1 to 20", first, 0.1)
     yield limited(f"The same, messages 181 to 200 ({slow} of the 200 took over 100 ms)", last, 0.1)
 

@@ -24,7 +24,6 @@ PARTS = {
     "prompt": (15, lambda: [alone.first_prompt()], {"Launch, until the lead's prompt shows": MS}),
     "death": (7, lambda: [alone.death()], {"A killed member shows as dead": MS}),
     "orphans": (3, alone.hundred_dead_teams, {"`ls` with 100 dead teams": MS, "`cleanup --dry-run`, the same": MS}),
-    "wakes": (3, lambda: alone.claude_wakes()[:2], {"Mail to `claude`, 1 to 20": MS, "The same, 181 to 200": MS}),
 }
 
 
@@ -34,16 +33,28 @@ def compare(runs, measure, figures, builds):
         for build in builds:
             Box.scripts = build
             results[build].append(measure())
-    for index, (name, (scale, unit)) in enumerate(figures.items()):
-        ours, theirs = (statistics.median(result[index] for result in results[build]) for build in builds)
-        yield [name, f"{ours * scale:,.2f} {unit}", f"{theirs * scale:,.2f} {unit}", f"{ours / theirs:.2f}"]
+    for index, (name, unit) in enumerate(figures.items()):
+        yield row(name, unit, *([result[index] for result in results[build]] for build in builds))
+
+
+def compare_wakes(builds):
+    ours, theirs = alone.claude_wakes(*builds)
+    yield row("Mail to `claude`, 1 to 20", MS, ours[:20], theirs[:20])
+    yield row("The same, 181 to 200", MS, ours[-20:], theirs[-20:])
+    yield row("The same, all 200", MS, ours, theirs)
+
+
+def row(name, unit, *samples):
+    scale, symbol = unit
+    ours, theirs = map(statistics.median, samples)
+    return [name, f"{ours * scale:,.2f} {symbol}", f"{theirs * scale:,.2f} {symbol}", f"{ours / theirs:.2f}"]
 
 
 if __name__ == "__main__":
     other, *wanted = sys.argv[1:]
     builds = [Box.scripts, Path(other).resolve()]
     rows = []
-    for part in wanted or PARTS:
+    for part in wanted or [*PARTS, "wakes"]:
         progress(part)
-        rows += compare(*PARTS[part], builds)
+        rows += compare_wakes(builds) if part == "wakes" else compare(*PARTS[part], builds)
     table(["Work", "This checkout", "The other build", "Ratio"], rows)

@@ -2,9 +2,9 @@
 
 import os
 import signal
-import statistics
 import subprocess
 import time
+from contextlib import ExitStack
 
 from scripts.bench.measure import median_of, timed
 from tests.box import Box, kill, until
@@ -49,19 +49,27 @@ def hundred_dead_teams():
         )
 
 
-def claude_wakes():
-    """From storing a message to an idle `claude` member's request: the first twenty of 200, and the last twenty."""
-    with Box() as box:
-        box.with_model().with_claude()
-        box.cast.otherwise = lambda request: reply("ok")
-        box.spawn("go", "--runtime", "claude", "--no-lead", "-t", "alice")
-        box.request("alice", 0)
-        seconds = []
-        for number in range(200):
-            time.sleep(0.4)
-            box.reaches("alice", "idle")
-            start = time.monotonic()
-            Actor(box.team(), "user").send("alice", f"Note {number}.")
-            until(lambda: f"Note {number}." in box.requests()[-1].news)  # noqa: B023
-            seconds.append(box.requests()[-1].at - start)
-        return statistics.median(seconds[:20]), statistics.median(seconds[-20:]), sum(each > 0.1 for each in seconds)
+def claude_wakes(*builds):
+    """From storing a message to an idle `claude` member's request, for each build: the seconds of 200 messages.
+
+    The builds run side by side and get their messages in turns, because Claude Code's own speed drifts.
+    """
+    with ExitStack() as stack:
+        boxes = []
+        for build in builds:
+            Box.scripts = build
+            box = stack.enter_context(Box()).with_model().with_claude()
+            box.cast.otherwise = lambda request: reply("ok")
+            box.spawn("go", "--runtime", "claude", "--no-lead", "-t", "alice")
+            box.request("alice", 0)
+            boxes.append(box)
+        return list(zip(*([_wake(box, f"Note {number}.") for box in boxes] for number in range(200)), strict=True))
+
+
+def _wake(box, text):
+    time.sleep(0.4)
+    box.reaches("alice", "idle")
+    start = time.monotonic()
+    Actor(box.team(), "user").send("alice", text)
+    until(lambda: text in box.requests()[-1].news)
+    return box.requests()[-1].at - start
