@@ -222,7 +222,8 @@ def test_a_compaction_that_fails_is_not_tried_again_without_news(api):
     text = "word " * 6800
     api.run("send", "team-lead", text)
     api.reaches("team-lead", "failed")
-    assert not api.team().mailbox("team-lead").has_unread() and len(api.requests()) == 2
+    until(lambda: not api.team().mailbox("team-lead").has_unread())  # the failure is recorded first
+    assert len(api.requests()) == 2
     api.script(lead=[reply("my notes"), reply("the answer")])
     assert api.run("resume", "--wait").stdout == "the answer\n"
     assert [request.history.count(text) for request in api.requests()] == [0, 0, 0, 1]

@@ -23,11 +23,10 @@ def drive(team, steps):
     async def run():
         async with (app := Dashboard(team)).run_test(size=(120, 40)) as pilot:
 
-            async def sees(text, shown=True):
+            async def sees(text, shown=True, times=1):
                 async with asyncio.timeout(40):
-                    while (text in text_of(app)) != shown:
+                    while (text_of(app).count(text) >= times) != shown:
                         await pilot.pause(0.02)
-                return text_of(app)
 
             await sees("team-lead")
             await steps(pilot, sees)
@@ -43,8 +42,10 @@ def test_it_shows_members_tasks_and_mail_as_they_change(found):
         Tasks(alice).create("test it", after=["1"])
         Tasks(alice).claim("1")
         alice.send("bob", "[/etc/x] hello")
-        screen = await sees("alice → bob [/etc/x] hello")
-        assert "#2 test it after #1" in screen and screen.count("#1 parse [b]it[/b]") == 2
+        # Each widget is drawn in its own time.
+        await sees("alice → bob [/etc/x] hello")
+        await sees("#2 test it after #1")
+        await sees("#1 parse [b]it[/b]", times=2)
         Tasks(alice).complete("1")
         await sees("tasks 1/2")
         await pilot.press("ctrl+t")
@@ -140,7 +141,8 @@ def test_an_idle_row_folds_stays_addressable_and_returns(found):
         await sees("Message bob")
         await pilot.press("escape")
         team.set_state("bob", State.WORKING)
-        assert "1 more" not in await sees("working")
+        await sees("working")
+        await sees("1 more", shown=False)
 
     drive(team, steps)
 
@@ -154,7 +156,8 @@ def test_it_works_at_the_limits(found):
     )
 
     async def steps(pilot, sees):
-        assert "tasks 0/1000" in await sees("event 99999")
+        await sees("event 99999")
+        await sees("tasks 0/1000")
         await pilot.press("down", "enter")
         await sees("event 99918")
 
