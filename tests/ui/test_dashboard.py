@@ -54,6 +54,19 @@ def test_it_shows_members_tasks_and_mail_as_they_change(found):
     drive(team, steps)
 
 
+def test_a_cell_that_is_drawn_before_its_column_has_grown_is_drawn_again(found):
+    team = found()
+
+    async def steps(pilot, sees):
+        now = pilot.app.now
+        now.members[1].detail = "a long detail"
+        pilot.app.screen.query_one("MemberTable").show(now._replace(members=list(now.members)))
+        text_of(pilot.app)
+        await sees("a long detail")
+
+    drive(team, steps)
+
+
 def test_enter_opens_a_conversation_and_messages_the_member(found):
     (team := found()).log("alice", "text", "what alice **said**")
 

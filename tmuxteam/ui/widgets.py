@@ -128,6 +128,10 @@ class MemberTable(DataTable[Text]):
             rows[FOLDED] = [Text(cell, "dim") for cell in (f"{len(idle)} more", "idle", hint, "", "", "", "")]
         self._replace(rows)
 
+    def watch_virtual_size(self) -> None:
+        """Textual widens a column a moment after its cell has changed, and keeps what it drew in between."""
+        self.notify_style_update()
+
     def _replace(self, rows: dict[str, list[Text]]) -> None:
         selected = self.selected
         before = self._rows
