@@ -15,6 +15,7 @@ from tmuxteam.base.startup import BARE_PYTHON, PYTHON
 from tmuxteam.runtimes.interface import Env, runtime_named
 from tmuxteam.store.roster import Member
 from tmuxteam.store.team import Team
+from tmuxteam.worktrees import own_code
 
 NOT_INHERITED = ("TMUX", "TMUX_PANE", "COLUMNS", "LINES")
 
@@ -41,6 +42,8 @@ def boot_answer(team: Team, run: Run, member: Member, launch_env: Env) -> bytes:
         "TMUXTEAM_AGENT": member.name,
         RUN_VARIABLE: marked.encode(),
     }
+    if member.worktree:
+        env = own_code.environment(team.config.project, member.worktree.path, env)
     if not shutil.which("tmuxteam", path=env.get("PATH")):
         env["PATH"] = f"{env.get('PATH', os.defpath)}:{_shim(team).parent}"
     process = runtime_named(member.runtime).command(team, run, member, env)

@@ -26,6 +26,7 @@ from tmuxteam.store.team import Team
 from tmuxteam.team.actor import notify
 from tmuxteam.team.hook_outcome import Outcome
 from tmuxteam.team.hook_output import STDOUT_BYTES, HookResult, describe_failure, read_result
+from tmuxteam.worktrees import hook_paths, own_code
 
 KEPT_BACKGROUND_RESULTS = 10
 
@@ -38,6 +39,7 @@ class _BackgroundJob(msgspec.Struct):
     root: str
     name: str
     hook: Hook
+    script: str
     payload: dict[str, Any]
 
 
@@ -51,10 +53,11 @@ def run(
     awaited = []
     for hook in hooks:
         if hook.background:
-            _start_in_background(_BackgroundJob(team.name, str(team.root), name, hook, payload), env)
+            job = _BackgroundJob(team.name, str(team.root), name, hook, _script(team, member, hook), payload)
+            _start_in_background(job, env)
         else:
             awaited.append(hook)
-    commands = [_command(hook, hook.timeout) for hook in awaited]
+    commands = [_command(_script(team, member, hook), hook.timeout) for hook in awaited]
     try:
         finished = shell.run(commands, payload["cwd"], msgspec.json.encode(payload), env, give_up)
     except shell.GaveUp:
@@ -69,8 +72,15 @@ def run(
     return _combine(results)
 
 
-def _command(hook: Hook, seconds: float) -> shell.Command:
-    return shell.Command(["sh", "-c", hook.command], seconds, STDOUT_BYTES)
+def _script(team: Team, member: Member | None, hook: Hook) -> str:
+    if member and member.worktree:
+        return hook_paths.for_worktree(hook.command, team.config.project)
+    return hook.command
+
+
+def _command(script: str, seconds: float) -> shell.Command:
+    # The PATH may lead into a worktree, where a teammate could put a shell of its own.
+    return shell.Command(["/bin/sh", "-c", script], seconds, STDOUT_BYTES)
 
 
 def _common_payload(team: Team, member: Member | None, event: str) -> dict[str, Any]:
@@ -98,6 +108,11 @@ def _environment(team: Team, name: str, member: Member | None) -> dict[str, str]
     if RUN_VARIABLE not in env:  # a member's process has the settings' variables already
         env |= load_settings(Path(team.config.cwd), team.config.trusted).env
     env |= {"CLAUDE_PROJECT_DIR": team.config.project, "TMUXTEAM_TEAM": team.name, "TMUXTEAM_AGENT": name}
+    if member and member.worktree:
+        env = own_code.environment(team.config.project, member.worktree.path, env)
+        env["CLAUDE_PROJECT_DIR"] = member.worktree.path
+    else:
+        env = own_code.users_environment(env)  # the caller may be a member that has a worktree
     current_run = team.run()
     if current_run:
         # Cleanup looks for this variable, so whatever a hook leaves running ends with its member or the team.
@@ -146,7 +161,7 @@ def _start_in_background(job: _BackgroundJob, env: dict[str, str]) -> None:
 def _finish_in_background(team: Team, job: _BackgroundJob) -> None:
     hook = job.hook
     seconds = hook.timeout if hook.wakes else math.inf  # Claude Code lets an `async` hook outlive its timeout
-    [done] = shell.run([_command(hook, seconds)], job.payload["cwd"], msgspec.json.encode(job.payload))
+    [done] = shell.run([_command(job.script, seconds)], job.payload["cwd"], msgspec.json.encode(job.payload))
     result = read_result(hook, done)
     _report(team, job.name, hook, result)
     for_model = [result.message, result.context]
