@@ -1,6 +1,7 @@
 import os
 import re
 import shutil
+import threading
 import time
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from tmuxteam.base.terms import Mode
 from tmuxteam.permissions.looking.table import GIT, PROGRAMS
 from tmuxteam.permissions.policy import OUTSIDE, UNLISTED
 from tmuxteam.permissions.shell.wrappers import HARMLESS_VARIABLES
-from tmuxteam.team import worktrees
+from tmuxteam.worktrees import creation
 
 EVERYDAY = r"""
     git status
@@ -128,10 +129,11 @@ def test_the_manual_names_every_free_program_and_harmless_variable():
 
 def test_looking_is_free_in_a_worktree(shop, found, exceptions):
     team = found()
-    with team.edit_member("alice") as alice:
-        worktrees.create(team, alice)
-    with team.edit_member("bob") as bob:
-        worktrees.create(team, bob)
+    for name in ("alice", "bob"):
+        with team.edit_member(name) as member:
+            creation.assign(team, member, setup="")
+    creation.Builder(team, lambda _: {}, print, threading.Event()).make_missing(team.roster().members, all_or_none=True)
+    bob = team.roster().get("bob")
     assert exceptions("allow", EVERYDAY) == {}
     assert exceptions("allow", [f"cd {shop.project} && git diff", f"git -C {bob.cwd} status"]) == {}
 

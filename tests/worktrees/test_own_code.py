@@ -10,6 +10,8 @@ import pytest
 from tests.box import until
 from tmuxteam.demo.server import call, reply
 from tmuxteam.worktrees import own_code
+from tmuxteam.worktrees.dependencies import link_dependencies
+from tmuxteam.worktrees.own_code_limits import limits
 
 IGNORED = ".venv\nnode_modules\n__pycache__\nbuild\n_version.py\n*.so\n*.log\n/vendor\ndist\n"
 # This is the part of setuptools' finder that matters here, with its names.
@@ -64,7 +66,7 @@ def site(box):
 def checkout(box, name="alice"):
     folder = box.folder / name
     box.git("worktree", "add", "-q", "--detach", folder)
-    own_code.link_dependencies(str(box.project), str(folder))
+    link_dependencies(str(box.project), str(folder))
     assert box.git("status", "--porcelain", cwd=folder) == ""
     box.write(folder / "src/shop/__init__.py", f"WHO = '{name}'\n")
     return folder
@@ -89,7 +91,7 @@ def teammate(box):
 @pytest.mark.parametrize("kind", ["path", "finder", "strict"])
 def test_an_editable_install_gives_the_worktrees_code_and_nothing_that_was_deleted(box, site, kind):
     install(box, site, kind)
-    assert own_code.check(str(box.project), box.env) == []
+    assert limits(str(box.project), box.env) == []
     folder = checkout(box)
     assert output(box, folder, f"cd / && {WHO}") == "alice"
     (folder / "src/shop/old.py").unlink()
@@ -200,7 +202,7 @@ def test_setup_installs_into_the_venv_that_it_makes(box, site):
 )
 def test_an_install_that_cannot_be_redirected_is_named(box, site, name, text, words):
     box.write(site / "shop-1.dist-info" / name, text.replace("PROJECT", box.project.as_uri()))
-    [note] = own_code.check(str(box.project), box.env)
+    [note] = limits(str(box.project), box.env)
     assert words in note and "--setup" in note
 
 
@@ -214,7 +216,7 @@ def test_an_install_that_cannot_be_redirected_is_named(box, site, name, text, wo
 )
 def test_ignored_files_that_a_worktree_will_lack_are_named(box, files, words):
     box.repository(**{".gitignore": IGNORED}, **files)
-    [note] = own_code.check(str(box.project), box.env)
+    [note] = limits(str(box.project), box.env)
     assert words in note and "--setup" in note
 
 

@@ -19,7 +19,7 @@ def equip(actor: Actor, context: Context) -> Gate:
         workspace.skills = context.skills()
     tools = [tool for tool in PROJECT_TOOLS if permissions.offers(tool.__name__)]
     tools += [tool for tool in GUIDANCE_TOOLS if tool is not Skill or workspace.skills]
-    toolbox = Toolbox(tools + team_tools(actor.name))
+    toolbox = Toolbox(tools + team_tools(actor.name, actor.as_member().worktree is not None))
     if actor.team.config.trusted:
         context.warnings += _connect_servers(toolbox, workspace)
     return Gate(toolbox, workspace)

@@ -23,6 +23,7 @@ from tmuxteam.store.team import EVENT_CHARACTERS, Team
 from tmuxteam.team.actor import Actor
 from tmuxteam.team.envelopes import notice, render_within
 from tmuxteam.team.turns import BATCH_BYTES, TurnTracker
+from tmuxteam.worktrees import own_code
 
 MOST_CUTS = 3
 
@@ -176,7 +177,12 @@ class AgentLoop:
             from tmuxteam.config.settings import load_settings  # most members never need it
 
             self._config = config
-            os.environ.update(without_secrets(load_settings(Path(config.cwd), config.trusted).env))
+            variables = without_secrets(load_settings(Path(config.cwd), config.trusted).env)
+            worktree = self.actor.as_member().worktree
+            if worktree:
+                users_own = own_code.users_environment(os.environ) | variables
+                variables = own_code.environment(config.project, worktree.path, users_own)
+            os.environ.update(variables)
 
     def _finish(self) -> bool:
         """Returns whether the turn is over. If it is not, the model has been told why."""

@@ -51,8 +51,13 @@ checked. Give dependencies and owners as you create them.
 - Then end your turn and wait. Do not do your teammates' work or check on them: their reports wake you, and so does \
 news of a failure. While reports are outstanding, answer each in a line at most.
 - When a plan comes for approval, judge it against the user's criteria, and reject it with feedback if it falls short.
+- What a teammate does in a worktree is not in your folder. Read it with Diff, and offer it to the user with Merge.
 - Once all have reported, check what is doubtful, settle what conflicts, and answer the user in full. Idle teammates \
 cost nothing; shut one down only if it is off course or the user asks."""
+
+WORKTREE = """\
+It is your own git worktree, on the branch {}. Your changes are committed for you when you complete a task or end \
+your turn, so do not commit, push or switch branches. Nobody has them until they are merged."""
 
 PLANNING = """\
 You are in plan mode: you can read, and run commands that only look at the project, such as grep or git log. Edits \
@@ -78,7 +83,7 @@ def situation(team: Team, member: Member, role: Role) -> str:
     others = [other.name for other in team.roster().members if other.name != member.name]
     parts = [
         f"Your name is {member.name}. Your working folder is {member.cwd}.",
-        f"It is your own git worktree, on the branch {member.worktree.branch}." if member.worktree else "",
+        WORKTREE.format(member.worktree.branch) if member.worktree else "",
         f"Also on the team: {', '.join(others)}." if others else "",
         "" if team.config.has_lead else f"The user leads, and gets the mail for {LEAD}.",
     ]

@@ -47,9 +47,16 @@ def root() -> Path:
     return _folder_from_environment("TMUXTEAM_HOME") or claude_home()
 
 
-def worktrees(root: Path, team: str) -> Path:
-    """A team's worktrees are kept outside its own folder, because that folder expires."""
-    return root / "tmuxteam-worktrees" / team
+def worktree_folders(root: Path, team: str) -> list[Path]:
+    """Where a team's worktrees can be. New ones go in the first.
+
+    They are outside the team's own folder, which expires, and outside Claude Code's, where it asks before every edit.
+    """
+    in_root = root / "tmuxteam-worktrees" / team
+    if not root.is_relative_to(claude_home()) and ".claude" not in root.parts:
+        return [in_root]
+    data = _folder_from_environment("XDG_DATA_HOME") or expand_home("~/.local/share")
+    return [real_path(data / "tmuxteam" / "worktrees" / team), in_root]
 
 
 def runtime_base() -> Path:

@@ -75,6 +75,7 @@ class MemberSpec(MemberOptions):
     folder: str | None = None
     plan: bool = False
     worktree: bool = False
+    setup: str = ""
 
 
 class TeamOptions(MemberOptions, rename=None):
@@ -87,6 +88,7 @@ class TeamOptions(MemberOptions, rename=None):
     permission_mode: str | None = None
     plan: bool | None = None
     worktrees: bool | None = None
+    setup: str | None = None
     budget: Annotated[float, Meta(gt=0)] | None = None
     max_tokens: Annotated[int, Meta(gt=0)] | None = None
     layout: Layout | None = None
@@ -112,6 +114,7 @@ class TeamConfig(MemberOptions):
     mode: Mode = Mode.DEFAULT
     plan: bool = False
     worktrees: bool = False
+    setup: str = ""
     budget: float | None = None
     max_tokens: int | None = None
     display: Display = Display.TMUX

@@ -1,6 +1,7 @@
 """The names, limits and kinds that the whole product shares."""
 
 import re
+from collections.abc import Callable
 from enum import StrEnum
 
 from tmuxteam.base.errors import TeamError
@@ -12,6 +13,8 @@ SYSTEM = "tmuxteam"  # signs the notices that no member wrote
 MAX_MEMBERS = 64
 MAX_TASKS = 10_000
 MAX_MESSAGE_BYTES = 1024 * 1024
+
+Progress = Callable[[str], None]  # takes a line on how long work is getting on
 
 NAME = "[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
 COLORS = ("blue", "green", "yellow", "purple", "orange", "pink", "red", "cyan")

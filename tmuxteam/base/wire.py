@@ -2,6 +2,7 @@
 
 import os
 import socket
+import threading
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -10,6 +11,7 @@ import msgspec
 
 from tmuxteam.base.errors import TeamError
 from tmuxteam.base.specs import MemberSpec
+from tmuxteam.base.terms import Progress
 
 
 class Frame(msgspec.Struct, tag=True):
@@ -72,6 +74,7 @@ class Answer(Frame):
     notes: list[str] = []
     yes: bool = True
     error: str = ""
+    progress: str = ""  # if it has this, the real answer is still to come
 
 
 Question = Boot | Model | Add | StartAdded | Interrupt | Stop | Revive | Attended | Hooked
@@ -107,6 +110,7 @@ class Connection:
     def __init__(self, connection: socket.socket) -> None:
         self.socket = connection
         self._reader = connection.makefile("rb")
+        self._reporting = threading.Lock()
 
     @classmethod
     def to(cls, address: Path) -> Self:
@@ -133,12 +137,21 @@ class Connection:
             raise SupervisorGone
         return msgspec.json.decode(data, type=kind)
 
-    def ask(self, question: object) -> Answer:
+    def ask(self, question: object, progress: Progress | None = None) -> Answer:
         self.send(question)
-        return self.answer()
+        return self.answer(progress)
 
-    def answer(self) -> Answer:
+    def report(self, progress: str) -> None:
+        """Tell the asker how its request is getting on. Any thread may."""
+        with self._reporting:
+            self.send(Answer(progress=progress))
+
+    def answer(self, progress: Progress | None = None) -> Answer:
         answer: Answer = self.receive(Answer)
+        while answer.progress:
+            if progress:
+                progress(answer.progress)
+            answer = self.receive(Answer)
         if answer.error:
             raise TeamError(answer.error)
         return answer

@@ -29,8 +29,12 @@ SECTIONS = {
         "approve": "Grant a request for a permission or a plan.",
         "deny": "Refuse a request.",
         "mode": "Change the permission mode of one member, or of all.",
-        "merge": "Land the teammates' worktree branches in your checkout.",
         "mcp": "Serve the team's tools over MCP, on standard input and output.",
+    },
+    "Worktrees": {
+        "diff": "Show the teammates' unmerged work.",
+        "merge": "Land the teammates' work on your branch.",
+        "sync": "Bring your new commits into the teammates' worktrees.",
     },
     "Look": {
         "ls": "List the teams, Claude Code's own included.",

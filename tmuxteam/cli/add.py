@@ -30,6 +30,7 @@ def command(
     permission_mode: str | None,
     plan: bool | None,
     worktrees: bool | None,
+    setup: str | None,
     team_name: str | None,
     as_name: str | None,
     as_json: bool,
@@ -49,6 +50,9 @@ def command(
     spec.model = spec.model or teammate_model
     spec.plan = bool(plan)
     spec.worktree = bool(worktrees)
+    spec.setup = setup or ""
+    if spec.setup:
+        lookup.must_be_a_person("give a setup, which no permission mode binds", as_name)
     if permission_mode:
         config = actor.team.config
         output.note(*load_settings(Path(config.cwd), config.trusted).check_mode(permission_mode, "this teammate"))
@@ -57,7 +61,7 @@ def command(
         lookup.must_be_a_person("add a program, which no permission mode binds", as_name)
     if not spec.command and not actor.is_person:
         _pass_gate(actor, spec)
-    output.note(*actor.add(spec))
+    output.note(*actor.add(spec, progress=output.note))
     if as_json:
         output.print_json(describe_member(actor.team.roster().get(spec.name), actor.team.ledger()))
 

@@ -60,6 +60,7 @@ member = options.stack(
     click.option(
         "--worktrees", "--worktree", is_flag=True, default=None, help="Give each teammate a git worktree and branch."
     ),
+    click.option("--setup", metavar="CMD", help="Run this in each new worktree first, as in 'npm ci'."),
 )
 launching = options.stack(
     click.option(

@@ -76,7 +76,7 @@ class Terminal:
                 connection.send(request)
                 if self.attaches and request.config.socket:
                     preload()
-                output.note(*connection.answer().notes)
+                output.note(*connection.answer(output.note).notes)
             except SupervisorGone:
                 raise TeamError(
                     "The supervisor died while starting. `tmuxteam cleanup` removes what it left."

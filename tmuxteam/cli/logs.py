@@ -3,7 +3,7 @@ from itertools import islice
 import click
 import msgspec
 
-from tmuxteam.cli import lookup, options
+from tmuxteam.cli import lookup, options, output
 from tmuxteam.render.plain import log_line
 from tmuxteam.store import wakeups
 
@@ -22,7 +22,9 @@ def command(name: str | None, follow: bool, team_name: str | None, as_json: bool
     """
 
     team_name, name = lookup.team_or_member(team_name, name)
-    team = lookup.find_team(team_name, ended_too=True)
+    team = lookup.find_latest(team_name)
+    if not team_name:
+        output.note(f"Team {team.name}:")
     who = name and team.roster().get(name).name
     offset = 0
     topics = [wakeups.EVENTS] if follow else []

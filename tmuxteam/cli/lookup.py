@@ -81,6 +81,24 @@ def find_team(name: str | None, ended_too: bool = False) -> Team:
     )
 
 
+def find_latest(name: str | None) -> Team:
+    """For looking at or landing a team's work: the one that runs, else the one started last, however it ended."""
+    from tmuxteam.recovery.health import judge  # it loads psutil, which `send` and `task` otherwise do without
+
+    if name or os.environ.get("TMUXTEAM_TEAM"):
+        return find_team(name)
+    project = str(paths.project_of(paths.working_folder()))
+    here = [team for team in Team.all() if _project(team) == project]
+    if not here or any(judge(team)[0] == TeamState.RUNNING for team in here if not team.ended):
+        return find_team(None)
+    return max(here, key=_started_at)
+
+
+def _started_at(team: Team) -> int:
+    """`spawn` and `resume` write this file."""
+    return (team.folder / "launch.json").stat().st_mtime_ns
+
+
 def team_or_member(team_name: str | None, name: str | None) -> tuple[str | None, str | None]:
     """NAME is a member's. But people also type a team's name there, and it is clear enough what they mean."""
     if not name or team_name or os.environ.get("TMUXTEAM_TEAM"):

@@ -12,6 +12,7 @@ from tmuxteam.cli import lookup, options
 from tmuxteam.mcp.server import TeamServer
 from tmuxteam.store.team import Team
 from tmuxteam.team.actor import Actor
+from tmuxteam.tools.registry import team_tools
 
 
 @click.command("mcp")
@@ -39,12 +40,14 @@ def command(team_name: str | None, as_name: str | None) -> None:
 
     name = lookup.given_name(as_name)
     on_listed = None
+    has_worktree = False
     if name != USER:
         actor, _ = find_actor(may_start=False)
         name = actor.name
+        has_worktree = actor.as_member().worktree is not None
         if own_mark() and actor.as_member().traits.is_agent:  # its runtime has started this server for it
             on_listed = partial(_report_listed, actor)
-    asyncio.run(TeamServer(name, find_actor, on_listed).serve())
+    asyncio.run(TeamServer(team_tools(name, has_worktree), find_actor, on_listed).serve())
 
 
 def _report_listed(actor: Actor) -> None:

@@ -10,7 +10,7 @@ from click.shell_completion import CompletionItem
 from tmuxteam.base.errors import EXPECTED
 from tmuxteam.base.terms import MAX_MESSAGE_BYTES, Display, check_size
 from tmuxteam.base.text import one_line
-from tmuxteam.cli.lookup import find_team
+from tmuxteam.cli.lookup import find_latest, find_team
 from tmuxteam.store.claude_teams import ClaudeTeam
 from tmuxteam.store.team import Team
 
@@ -42,6 +42,12 @@ def teams(ctx: click.Context, typed: str) -> Choices:
 @completer
 def members(ctx: click.Context, typed: str) -> Choices:
     return ((member.name, member.state) for member in _team(ctx).roster().members)
+
+
+@completer
+def members_with_worktrees(ctx: click.Context, typed: str) -> Choices:
+    members = find_latest(ctx.params.get("team_name")).roster().members
+    return [(member.name, member.worktree.branch) for member in members if member.worktree]
 
 
 @completer
@@ -88,6 +94,7 @@ acting = stack(
         "--as", "as_name", metavar="NAME", shell_complete=members, help="Default: $TMUXTEAM_AGENT, else user."
     ),
 )
+teammates = click.argument("names", nargs=-1, metavar="[NAME]...", shell_complete=members_with_worktrees)
 json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 no_cc = click.option("--no-cc", is_flag=True, help="In iTerm2, attach as plain tmux rather than with -CC.")
 display = click.option(

@@ -4,7 +4,7 @@ import click
 import msgspec
 
 from tmuxteam.cli import options, output
-from tmuxteam.cli.lookup import find_team
+from tmuxteam.cli.lookup import find_latest
 from tmuxteam.ui.report import as_markdown
 from tmuxteam.ui.summary import summarise
 
@@ -29,7 +29,7 @@ def command(as_html: bool, path: Path | None, team_name: str | None, as_json: bo
       tmuxteam report -o report.html
     """
 
-    summary = summarise(find_team(team_name, ended_too=True))
+    summary = summarise(find_latest(team_name))
     if as_json:
         text = msgspec.json.format(msgspec.json.encode(summary.facts())).decode() + "\n"
     elif as_html or (path and path.suffix == ".html"):

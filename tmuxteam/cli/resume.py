@@ -62,7 +62,7 @@ def command(
         if not wait and not terminal.attaches:  # another command may still be waiting for the team
             request.config.unattended = team.config.unattended
         team.save_config(request.config)
-        output.note(*ask_supervisor(team, Revive(request.resume or [], request.env)).notes)
+        output.note(*ask_supervisor(team, Revive(request.resume or [], request.env), output.note).notes)
     else:
         terminal.start(request, start_supervisor())
     terminal.follow(team)

@@ -100,6 +100,7 @@ def _print_plan(request: StartRequest, summary: list[str], as_json: bool) -> Non
     if config.goal:
         lines.append(f"Goal: {config.goal}")
     lines += [f"Worktree: {each.member.name}" for each in request.members if each.worktree]
+    lines += [f"Setup of {each.member.name}: {each.setup}" for each in request.members if each.worktree and each.setup]
     for task in request.tasks:
         line = f"Task {task.name}: {task.subject}"
         if task.owner:

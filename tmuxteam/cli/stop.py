@@ -6,7 +6,7 @@ from tmuxteam.cli import lookup, options, output
 from tmuxteam.recovery.health import judge_run
 from tmuxteam.recovery.teardown import stop_team
 from tmuxteam.store.team import Team
-from tmuxteam.team import worktrees
+from tmuxteam.worktrees.removal import kept
 
 
 @click.command("stop")
@@ -48,6 +48,6 @@ def _stop_team(team: Team) -> None:
             raise TeamError(f"Team {team.name} cannot be stopped from here: {evidence}.")
     output.note(*stop_team(team))
     try:
-        output.note(*worktrees.kept(team))
+        output.note(*kept(team, after_removal=True))
     except Damaged as error:
         output.note(str(error))

@@ -15,9 +15,9 @@ from tmuxteam.store import wakeups
 from tmuxteam.store.board import Status
 from tmuxteam.store.events import Event
 from tmuxteam.store.team import Team
-from tmuxteam.team import worktrees
 from tmuxteam.team.actor import Actor, notify
 from tmuxteam.team.typed_answers import TerminalPrompt
+from tmuxteam.worktrees.removal import kept
 
 ANSWER_NOW = "The team has no work left, and your last turn ended with no text. Give the user your final answer now."
 
@@ -42,7 +42,7 @@ def wait_and_end(team: Team, as_json: bool) -> None:
         cut_short = team.ended and (lead is None or lead.traits.is_agent)
     finally:
         output.note(*stop_team(team))
-    output.note(*worktrees.kept(team))
+    output.note(*kept(team, after_removal=True))
     _note_unfinished(team)
     _print_answer(team, follower.answer, as_json)
     if cut_short:

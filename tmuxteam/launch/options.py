@@ -38,6 +38,8 @@ def member_options(options: MemberOptions) -> dict[str, object]:
 
 def overridden(spec: MemberSpec, flags: Flags) -> MemberSpec:
     """A team file's member under the flags, which override the file at every level."""
+    if flags.setup:
+        spec = replace(spec, setup="")  # so that the team's holds
     if spec.command:
         return spec
     given = member_options(flags) | {"runtime": flags.runtime}

@@ -113,6 +113,7 @@ class Planner:
         config.teammate_model = options.teammate_model
         config.plan = bool(options.plan)
         config.worktrees = bool(options.worktrees)
+        config.setup = options.setup or ""
         config.budget = options.budget
         config.max_tokens = options.max_tokens
         config.layout = options.layout or "tiled"
@@ -157,6 +158,8 @@ class Planner:
         if config.has_lead:
             members.append(resolver.resolve(lead, _lead_brief(config.goal, lead, teammates, bool(file.tasks))))
         members += [resolver.resolve(spec, teammate_brief(config.goal, spec)) for spec in teammates]
+        if config.setup and not config.worktrees and not any(each.worktree for each in members):
+            self.notes.append("The setup runs only in worktrees, and no member has one yet. --worktrees gives them.")
         self.notes += resolver.notes
         return members
 

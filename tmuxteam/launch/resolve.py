@@ -26,6 +26,7 @@ class ResolvedMember(Struct):
     role: Role
     brief: Message | None = None
     worktree: bool = False  # whether it is to get one
+    setup: str = ""
     optional: bool = False  # if its role is denied, the team goes on without it
 
 
@@ -62,6 +63,9 @@ class Resolver:
         self.members.append(member)
         resolved = ResolvedMember(member, role)
         resolved.worktree = spec.worktree or role.worktree or (self.config.worktrees and spec.name != LEAD)
+        resolved.setup = check_size(spec.setup or self.config.setup, "setup")
+        if spec.setup and not resolved.worktree:
+            raise TeamError(f"{spec.name} has a setup, but no worktree to run it in. Give it one, as with --worktree.")
         if check_size(brief, "prompt"):
             resolved.brief = Message(by, member.name, brief, "brief", by_model=by == USER and not by_person)
         return resolved

@@ -12,10 +12,11 @@ from tmuxteam.permissions.policy import matches, names_tool
 from tmuxteam.runtimes.interface import Env, runtime_named
 from tmuxteam.store.roster import Member
 from tmuxteam.store.team import Team
-from tmuxteam.team import worktrees
+from tmuxteam.worktrees.creation import check_possible
+from tmuxteam.worktrees.hook_paths import misdirected_gates
 
 
-def validate(config: TeamConfig, members: Iterable[ResolvedMember], settings: Settings, env: Env | None) -> list[str]:
+def validate(config: TeamConfig, members: list[ResolvedMember], settings: Settings, env: Env | None) -> list[str]:
     """Raise at the first thing that cannot hold, or return what the user should know.
 
     `env` is what the members are to start with, or None if nobody is about to start.
@@ -31,8 +32,11 @@ def validate(config: TeamConfig, members: Iterable[ResolvedMember], settings: Se
         notes += runtime_named(each.member.runtime).check(each.member, each.role, config, env)
         if each.role.has_hooks:
             notes.append(f"The hooks of the role {each.role.name} are not run. Put them in settings or a team file.")
-        if each.worktree:
-            notes += worktrees.check_possible(config.project, each.member.cwd)
+    apart = [each for each in members if each.worktree]
+    if apart and env is not None:
+        folders = [each.member.cwd for each in apart]
+        notes += check_possible(config.project, folders, all(each.setup for each in apart), env)
+        notes += misdirected_gates(config.policy.hooks, config.project)
     return list(dict.fromkeys(notes))
 
 

@@ -18,9 +18,10 @@ from tmuxteam import __version__
 from tmuxteam.base.errors import EXPECTED, Interrupted, explain
 from tmuxteam.team import approvals
 from tmuxteam.team.actor import Actor
-from tmuxteam.tools.base import ToolCall, ToolResult, Workspace
+from tmuxteam.tools.base import Tool, ToolCall, ToolResult, Workspace
 from tmuxteam.tools.gate import Gate, permissions_of
-from tmuxteam.tools.registry import LEAD_TOOLS, POLLING_TOOLS, Toolbox, team_tools
+from tmuxteam.tools.registry import POLLING_TOOLS, Toolbox
+from tmuxteam.tools.teamwork import Agent
 
 # Given whether it may start a team, returns who the client is, and notes if it did start one.
 FindActor = Callable[[bool], tuple[Actor, list[str]]]
@@ -38,11 +39,10 @@ class _Stdout(io.TextIOBase):
 
 
 class TeamServer:
-    def __init__(self, name: str, find_actor: FindActor, on_listed: Callable[[], None] | None) -> None:
+    def __init__(self, tools: list[type[Tool]], find_actor: FindActor, on_listed: Callable[[], None] | None) -> None:
         """A client that has `on_listed` gets its mail and tasks from its runtime, and need not ask for them."""
         self._find_actor = find_actor
         self._on_listed = on_listed
-        tools = team_tools(name)
         if not on_listed:
             tools = tools + POLLING_TOOLS
         self._toolbox = Toolbox(tools)
@@ -78,7 +78,7 @@ class TeamServer:
 
         try:
             tool = self._toolbox.prepare(call)  # a bad call must not start a team
-            gate, notes = self._find_gate(may_start=type(tool) in LEAD_TOOLS)
+            gate, notes = self._find_gate(may_start=isinstance(tool, Agent))
             result = gate.call(call, on_allowed=check_still_wanted)
         except (*EXPECTED, Interrupted) as error:
             return ToolResult(explain(error), failed=True)

@@ -18,11 +18,11 @@ class PathPolicy:
         self.checkout = self.project
         if member.worktree:
             self.checkout = member.worktree.path
-        self._worktrees = str(paths.worktrees(team.root, team.name))
+        self._worktrees = [str(folder) for folder in paths.worktree_folders(team.root, team.name)]
         self._claude_home = str(paths.claude_home())
         self._bases = {member.cwd, self.checkout, self.project, team.config.cwd}
         self._writable = [self.checkout, member.cwd, *team.config.policy.folders]
-        self._working = [*self._writable, self.project, self._worktrees]
+        self._working = [*self._writable, self.project, *self._worktrees]
         long_mail = os.path.realpath(team.file_of(member.name, "long-mail"))
         self._readable = [*self._working, f"{self._claude_home}/skills", long_mail]
         self._state = [str(team.root / name) for name in ("teams", "tasks", "tmuxteam")]
@@ -46,7 +46,7 @@ class PathPolicy:
         """Whether a folder is the project, a member's worktree or an additional directory."""
         if folder == str(self.cwd):  # A member's folder may be anywhere in the project.
             return folder in (self.project, self.checkout) or not is_inside(folder, self.checkout)
-        return folder in self._working or os.path.dirname(folder) == self._worktrees
+        return folder in self._working or os.path.dirname(folder) in self._worktrees
 
     def is_guarded(self, target: str) -> bool:
         return any(self._is_guarded(path) for path in self._spellings(target))
@@ -67,7 +67,7 @@ class PathPolicy:
 
     def could_bar_under(self, spec: str, folder: str) -> bool:
         pattern = self._barring_pattern(spec)
-        if is_inside(self._worktrees, folder):
+        if any(is_inside(worktrees, folder) for worktrees in self._worktrees):
             return True
         return any(pattern.could_match_under(each) for each in self._with_twin(folder))
 
@@ -91,16 +91,17 @@ class PathPolicy:
         """A file in any of the team's worktrees is also judged as the same file of the project."""
         if self.checkout != self.project and is_inside(path, self.checkout):
             return [path, self.project + path.removeprefix(self.checkout)]
-        if path.startswith(f"{self._worktrees}/"):
-            _, slash, name = path.removeprefix(f"{self._worktrees}/").partition("/")
-            return [path, self.project + slash + name]
+        for worktrees in self._worktrees:
+            if path.startswith(f"{worktrees}/"):
+                _, slash, name = path.removeprefix(f"{worktrees}/").partition("/")
+                return [path, self.project + slash + name]
         return [path]
 
     def _is_guarded(self, path: str) -> bool:
         if any(is_inside(path, folder) for folder in self._state):
             return True
         in_checkout = is_inside(path, self.checkout)
-        # Worktrees are kept in the Claude folder, and are the one part of it that is there to be edited.
+        # The first release kept worktrees in the Claude folder. They are the one part of it that is there to be edited.
         in_own_worktree = in_checkout and self.checkout.startswith(f"{self._claude_home}/")
         if is_inside(path, self._claude_home) and not in_own_worktree:
             return True

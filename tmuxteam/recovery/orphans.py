@@ -20,8 +20,8 @@ from tmuxteam.recovery.health import judge_run
 from tmuxteam.recovery.scan import SystemScan
 from tmuxteam.store.roster import Roster
 from tmuxteam.store.team import Team, names_in
-from tmuxteam.team import worktrees
 from tmuxteam.tmux.server import TmuxError
+from tmuxteam.worktrees import removal
 
 DEBRIS_SECONDS = 60  # a folder with no record in it yet may be a spawn's first step
 
@@ -113,7 +113,7 @@ def _examine(scan: SystemScan, run: Run) -> Finding | None:
         folders.insert(0, team.roster_file.parent)
     finding.files = [str(folder) for folder in folders if folder.exists()]
     if roster and team.exists:
-        finding.kept = worktrees.kept(team)
+        finding.kept = removal.kept(team)
     if finding.processes or finding.panes or finding.files or is_current:
         return finding
     return None  # the only trace of the run is a tmux server that inherited its mark
@@ -162,8 +162,8 @@ def old_history(days: float, purged: list[str]) -> Iterator[Finding]:
         else:
             continue
         finding = Finding(team.name, "tmuxteam", TeamState.ENDED, evidence)
-        if teardown.has_unlanded_work(team):
-            finding.kept = worktrees.kept(team)
+        if teardown.has_worktrees(team):
+            finding.kept = removal.kept(team)
         if not finding.kept:
             finding.remove = partial(_erase, team)
             finding.files = [str(team.board.folder), str(team.folder)]
@@ -171,7 +171,9 @@ def old_history(days: float, purged: list[str]) -> Iterator[Finding]:
 
 
 def _erase(team: Team) -> None:
-    if teardown.has_unlanded_work(team):
-        for member in team.roster().members:
-            worktrees.remove_if_spent(team, member)
+    if teardown.has_worktrees(team):
+        removal.remove_spent(team, team.roster().members)
+        left = removal.kept(team, after_removal=True)
+        if left:
+            raise TeamError(" ".join(left))
     teardown.erase(team)

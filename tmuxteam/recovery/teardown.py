@@ -11,7 +11,7 @@ from pathlib import Path
 from tmuxteam.base import paths
 from tmuxteam.base.errors import TeamError, explain
 from tmuxteam.base.files import save
-from tmuxteam.base.logs import log, logged
+from tmuxteam.base.logs import log
 from tmuxteam.base.processes import alive, end_family, send_signal, wait_for
 from tmuxteam.base.runs import SLOTS, Proc, Run
 from tmuxteam.base.terms import State
@@ -19,9 +19,9 @@ from tmuxteam.store import wakeups
 from tmuxteam.store.events import Event
 from tmuxteam.store.roster import Member, Roster
 from tmuxteam.store.team import Team
-from tmuxteam.team import worktrees
 from tmuxteam.tmux.panes import RUN_TAG, close_panes, panes_if_any
 from tmuxteam.tmux.server import Tmux, TmuxError
+from tmuxteam.worktrees.removal import remove_spent
 
 ASK_SECONDS = 1
 SUPERVISOR_SECONDS = 15
@@ -150,8 +150,7 @@ def _keep_for_resume(team: Team, roster: Roster) -> None:
         member.detail = ""
         member.process = None
         member.tmux_pane_id = None
-        with logged(f"Removing the worktree of {member.name}"):
-            worktrees.remove_if_spent(team, member)
+    remove_spent(team, roster.members)
     roster.run = None
     roster.session = None
     roster.server = None
@@ -186,9 +185,13 @@ def is_expired(team: Team, days: float) -> bool:
     return team.ended and time.time() - stamp > days * 86400
 
 
-def has_unlanded_work(team: Team) -> bool:
-    folder = paths.worktrees(team.root, team.name)
-    return folder.is_dir() and any(folder.iterdir())
+def has_worktrees(team: Team) -> bool:
+    folders = paths.worktree_folders(team.root, team.name)
+    if any(folder.is_dir() and any(folder.iterdir()) for folder in folders):
+        return True
+    with suppress(TeamError):  # they are elsewhere if XDG_DATA_HOME has changed
+        return any(member.worktree and os.path.exists(member.worktree.path) for member in team.roster().members)
+    return False
 
 
 def erase(team: Team) -> None:

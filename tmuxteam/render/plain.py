@@ -17,6 +17,11 @@ FORMS = {
     "request": "asks (request {detail}): {text}",
     "note": "note: {text}",
 }
+DIFF_COLORS = {"+": "green", "-": "red", "@": "cyan", "#": "yellow"}
+
+
+def diff_color(line: str) -> str | None:
+    return DIFF_COLORS.get(line[:1])
 
 
 def log_line(event: Event) -> str:

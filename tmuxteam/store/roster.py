@@ -14,6 +14,9 @@ from tmuxteam.base.traits import RUNTIMES, Traits
 class Worktree(Record):
     path: str
     branch: str
+    base: str = ""  # the commit that it was made from
+    target: str = ""  # the user's branch that its work is for, unless their HEAD was detached
+    setup: str = ""
 
 
 class Member(MemberOptions):

@@ -19,6 +19,7 @@ from tmuxteam.store import wakeups
 from tmuxteam.store.board import Board
 from tmuxteam.store.events import Event, Kind
 from tmuxteam.store.journal import Journal
+from tmuxteam.store.landings import LandingStore
 from tmuxteam.store.mailbox import Mailbox, Message
 from tmuxteam.store.requests import RequestStore
 from tmuxteam.store.roster import Member, Roster
@@ -49,6 +50,10 @@ class Team:
     @cached_property
     def requests(self) -> RequestStore:
         return RequestStore(self.folder)
+
+    @cached_property
+    def landings(self) -> LandingStore:
+        return LandingStore(self.folder)
 
     @cached_property
     def events(self) -> Journal[Event]:

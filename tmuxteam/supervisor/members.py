@@ -10,6 +10,7 @@ import socket
 import threading
 import time
 from dataclasses import dataclass
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -17,11 +18,12 @@ from tmuxteam.base.errors import TeamError
 from tmuxteam.base.logs import log_failure, logged
 from tmuxteam.base.processes import end_family, identify
 from tmuxteam.base.runs import Proc, Run
-from tmuxteam.base.terms import LEAD, State
+from tmuxteam.base.terms import LEAD, SYSTEM, Progress, State
 from tmuxteam.base.wire import Boot
 from tmuxteam.launch.validate import check_role
+from tmuxteam.model.catalog import without_secrets
 from tmuxteam.recovery.teardown import ask_to_leave, marks_of
-from tmuxteam.runtimes.booting import boot_answer
+from tmuxteam.runtimes.booting import boot_answer, member_environment
 from tmuxteam.runtimes.interface import Env, Handle, Services, runtime_named
 from tmuxteam.store import wakeups
 from tmuxteam.store.events import Event
@@ -29,7 +31,7 @@ from tmuxteam.store.roster import Member
 from tmuxteam.supervisor.backends import Backend, Exit
 from tmuxteam.supervisor.claims import Claims
 from tmuxteam.supervisor.exits import ExitRecorder
-from tmuxteam.team import worktrees
+from tmuxteam.worktrees.creation import Builder
 
 BOOT_SECONDS = 60
 
@@ -69,15 +71,22 @@ class Members:
         if self.ending.is_set():
             raise TeamError(f"Team {self.team.name} is ending.")
 
-    def start(self, names: list[str], awaited: bool, skip_broken: bool = False) -> list[Running]:
+    def start(self, names: list[str], awaited: bool, progress: Progress, skip_broken: bool = False) -> list[Running]:
         """The caller holds its claim on them. With `skip_broken`, a teammate that cannot start is left dead."""
         self.check_not_ending()
         roster = self.team.roster()
+        # Each start gets a new slot, so ending what an earlier process left cannot touch this one.
+        members = [replace(roster.get(name), slot=next(self._slots)) for name in names]
+        builder = Builder(self.team, self._setup_environment, progress, self.ending)
+        failures = builder.make_missing(members, all_or_none=not skip_broken)
+        self.check_not_ending()
         prepared = {}
-        for name in names:
-            # Each start gets a new slot, so ending what an earlier process left cannot touch this one.
-            member = replace(roster.get(name), slot=next(self._slots))
+        for member in members:
+            name = member.name
             try:
+                if name in failures:
+                    end_family([], marks_of(self.run, member.slot))
+                    raise TeamError(failures[name])
                 prepared[name] = (member.slot, self._prepare(member))
             except TeamError as error:
                 if name == LEAD or not skip_broken:
@@ -93,9 +102,11 @@ class Members:
             each.handle = runtime_named(each.member.runtime).attach(each.member, self._services, self.env)
         return started
 
+    def _setup_environment(self, member: Member) -> dict[str, str]:
+        return without_secrets(member_environment(self.team, self.run, member, self.env))
+
     def _prepare(self, member: Member) -> bytes:
         check_role(self.team.role(member.name), self.team.config)
-        worktrees.restore(self.team, member)
         if not os.path.isdir(member.cwd):
             raise TeamError(f"The working folder of {member.name} no longer exists: {member.cwd}")
         self.team.file_of(member.name, "leaving").unlink(missing_ok=True)
@@ -128,7 +139,7 @@ class Members:
         with self.claims.of(*candidates):
             names = [name for name in self._unstarted() if name in candidates]
             try:
-                started = self.start(names, awaited=False, skip_broken=True)
+                started = self.start(names, False, partial(self.team.log, SYSTEM, "note"), skip_broken=True)
             except Exception as error:  # noqa: BLE001  Or they would be starting for ever.
                 reason = log_failure(f"Starting {', '.join(names)}", error)
                 for name in names:

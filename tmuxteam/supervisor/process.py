@@ -65,7 +65,7 @@ def _launch(connection: wire.Connection) -> Supervisor:
         _open_log(team)
         supervisor = Supervisor(team, run, request.size, env, server_env)
         signal.signal(signal.SIGTERM, supervisor.end)
-        connection.send(wire.Answer(supervisor.launch(request)))
+        connection.send(wire.Answer(supervisor.launch(request, connection.report)))
     except BaseException:
         with logged("Rolling the launch back"):
             if supervisor:
@@ -108,7 +108,7 @@ def _supervise(supervisor: Supervisor) -> None:
 def _expire(days: float) -> None:
     with logged("Deleting expired teams"):
         for team in Team.all():
-            if teardown.is_expired(team, days) and not teardown.has_unlanded_work(team):
+            if teardown.is_expired(team, days) and not teardown.has_worktrees(team):
                 teardown.erase(team)
 
 

@@ -7,7 +7,7 @@ from tmuxteam.base import environment, wire
 from tmuxteam.base.errors import TeamError
 from tmuxteam.base.logs import logged
 from tmuxteam.base.runs import Run
-from tmuxteam.base.terms import LEAD, USER, Display, State
+from tmuxteam.base.terms import LEAD, USER, Display, Progress, State
 from tmuxteam.config.settings import load_settings
 from tmuxteam.launch.request import StartRequest
 from tmuxteam.launch.resolve import ResolvedMember, Resolver, describe, teammate_brief
@@ -49,10 +49,10 @@ class Supervisor:
         self._members = Members(run, env, backend, Services(team, self._spending, self._model, self._paused))
         server.listen(run, self._answer)
 
-    def launch(self, request: StartRequest) -> list[str]:
+    def launch(self, request: StartRequest, progress: Progress) -> list[str]:
         """Start the team, and return what the user should know."""
         if request.resume is not None:
-            return self._restart(request.resume, request.wait_ready)
+            return self._restart(request.resume, request.wait_ready, progress)
         enrol(self.team, request.members)
         tasks = Tasks(Actor(self.team, USER))
         ids: dict[str, str] = {}
@@ -61,12 +61,12 @@ class Supervisor:
             ids[task.name] = tasks.create(task.subject, task.description, after, task.owner).id
         names = [each.member.name for each in request.members]
         with self._members.claims.of(*names):
-            started = self._members.start(names, awaited=True)
+            started = self._members.start(names, awaited=True, progress=progress)
         notes = _mention_orphans()
         Readiness(self._members, started).wait(request.wait_ready)
         return notes
 
-    def _restart(self, named: list[str], wait_ready: bool) -> list[str]:
+    def _restart(self, named: list[str], wait_ready: bool, progress: Progress) -> list[str]:
         """Start the members of an earlier run. A teammate that cannot start is left dead, and its trouble returned."""
         members = self._members
         wanted = [each for each in self.team.roster().members if not each.retired or each.name in named]
@@ -75,7 +75,7 @@ class Supervisor:
                 free_tasks_of(self.team, member.name, started_only=True)
         names = [member.name for member in wanted]
         with members.claims.of(*names):
-            started = members.start(names, awaited=True, skip_broken=True)
+            started = members.start(names, awaited=True, progress=progress, skip_broken=True)
         troubles = self._why_not_started(names, started)
         try:
             Readiness(members, started).wait(wait_ready)
@@ -149,7 +149,7 @@ class Supervisor:
                 members.handle_of(question.name).serve(question, connection)
                 return None
             case wire.Add():
-                return wire.Answer(self._add(question))
+                return wire.Answer(self._add(question, connection.report))
             case wire.StartAdded():
                 members.start_added()
             case wire.Interrupt(name):
@@ -159,18 +159,18 @@ class Supervisor:
             case wire.Stop(name, by):
                 members.stop(name, by)
             case wire.Revive():
-                return wire.Answer(self._revive(question))
+                return wire.Answer(self._revive(question, connection.report))
             case wire.Attended():
                 return wire.Answer(yes=members.backend.attended())
         return wire.Answer()
 
-    def _add(self, question: wire.Add) -> list[str]:
+    def _add(self, question: wire.Add, progress: Progress) -> list[str]:
         members = self._members
         name = question.spec.name
         with members.claims.of(name):
             newcomer, notes = self._resolve(question)
             try:
-                started = self._enrol_and_start(newcomer, question)
+                started = self._enrol_and_start(newcomer, question, progress)
             except Exception:
                 self._undo_add(newcomer)
                 raise
@@ -193,21 +193,21 @@ class Supervisor:
         notes = validate(config, [newcomer], load_settings(Path(config.cwd), config.trusted), env)
         return newcomer, resolver.notes + notes
 
-    def _enrol_and_start(self, newcomer: ResolvedMember, question: wire.Add) -> list[Running]:
+    def _enrol_and_start(self, newcomer: ResolvedMember, question: wire.Add, progress: Progress) -> list[Running]:
         self._members.check_not_ending()
         enrol(self.team, [newcomer])
         # A foreign program can fail at once, as when it is not logged in, so it is always waited for.
         awaited = question.wait or runtime_named(newcomer.member.runtime).settling is not None
         if question.later and not awaited:
             return []
-        return self._members.start([newcomer.member.name], awaited)
+        return self._members.start([newcomer.member.name], awaited, progress)
 
     def _undo_add(self, newcomer: ResolvedMember) -> None:
         with logged(f"Undoing the addition of {newcomer.member.name}"):
             self._members.end_process(newcomer.member.name)
             unenrol(self.team, newcomer.member)
 
-    def _revive(self, question: wire.Revive) -> list[str]:
+    def _revive(self, question: wire.Revive, progress: Progress) -> list[str]:
         """`resume`, for a team whose supervisor lives."""
         members = self._members
         members.env = adopt_environment(question.env, self.run.root)
@@ -219,7 +219,7 @@ class Supervisor:
             if running and question.names:
                 raise TeamError(f"{running[0]} is running already.")
             names = [name for name in names if name not in running]
-            started = members.start(names, awaited=True, skip_broken=not question.names)
+            started = members.start(names, awaited=True, progress=progress, skip_broken=not question.names)
         for each in list(members.running.values()):
             if each.handle and each not in started:
                 each.handle.await_new_settings()

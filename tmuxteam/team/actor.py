@@ -7,7 +7,7 @@ from contextlib import closing
 from tmuxteam.base import wire
 from tmuxteam.base.errors import EXPECTED, TeamError, explain
 from tmuxteam.base.specs import MemberSpec
-from tmuxteam.base.terms import LEAD, SYSTEM, USER, State, check_size
+from tmuxteam.base.terms import LEAD, SYSTEM, USER, Progress, State, check_size
 from tmuxteam.base.traits import PROGRAM_RUNTIME
 from tmuxteam.store import wakeups
 from tmuxteam.store.mailbox import Message
@@ -18,12 +18,12 @@ from tmuxteam.store.team import Team
 MAX_HOPS = 12
 
 
-def ask_supervisor(team: Team, question: wire.Question) -> wire.Answer:
+def ask_supervisor(team: Team, question: wire.Question, progress: Progress | None = None) -> wire.Answer:
     run = team.run()
     if not run:
         raise has_ended(team)
     with closing(wire.Connection.to(run.address)) as connection:
-        return connection.ask(question)
+        return connection.ask(question, progress)
 
 
 def has_ended(team: Team) -> TeamError:
@@ -121,11 +121,12 @@ class Actor:
         if is_program and not team.ended:
             team.set_state(self.name, State.WORKING)
 
-    def add(self, spec: MemberSpec, wait: bool = True) -> list[str]:
+    def add(self, spec: MemberSpec, wait: bool = True, progress: Progress | None = None) -> list[str]:
         self.must_lead("add a teammate")
         check_size(spec.prompt, "prompt")
         self._has_added = self._adds_together
-        return ask_supervisor(self.team, wire.Add(spec, self.name, self.is_person, wait, self._adds_together)).notes
+        question = wire.Add(spec, self.name, self.is_person, wait, self._adds_together)
+        return ask_supervisor(self.team, question, progress).notes
 
     def start_added(self) -> None:
         """Teammates that start together cost one change of layout, and each is told of the others."""

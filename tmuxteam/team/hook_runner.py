@@ -74,7 +74,7 @@ def run(
 
 def _script(team: Team, member: Member | None, hook: Hook) -> str:
     if member and member.worktree:
-        return hook_paths.for_worktree(hook.command, team.config.project)
+        return hook_paths.for_worktree(hook.command, team.config.project, member.worktree.path)
     return hook.command
 
 

@@ -14,6 +14,8 @@ from tmuxteam.store.team import Team
 from tmuxteam.team.actor import Actor, address, notify
 from tmuxteam.team.handover import hand_over
 from tmuxteam.team.hooks import run_hooks
+from tmuxteam.worktrees.snapshots import is_made
+from tmuxteam.worktrees.work import REFUSED_IN
 
 # How long a lead in mid-turn has to give a new task its owner and dependencies before idle teammates take it.
 HOLD_SECONDS = 5
@@ -114,8 +116,7 @@ class Tasks:
         if task.status == Status.COMPLETED:
             return task
         self._must_be_completable(task)
-        self._pass_hooks("TaskCompleted", task)
-        commit = hand_over(self.team, task.owner or self.name, task)
+        commit = self._pass_gate_and_commit(task)
         with self._changing(task.id, "completed") as task:
             self._must_be_completable(task)
             task.status = Status.COMPLETED
@@ -123,8 +124,26 @@ class Tasks:
             task.ours["completedAt"] = time.time()
             if commit:
                 task.ours["commit"] = commit
+            if task.owner in task.ours.get(REFUSED_IN, []):
+                task.ours[REFUSED_IN].remove(task.owner)
         self._offer(self._dependants(task))
         return task
+
+    def _pass_gate_and_commit(self, task: Task) -> str | None:
+        """Work in a worktree is judged there, whoever says that it is done."""
+        owner = self.team.roster().find(task.owner or self.name)
+        if not owner or not is_made(self.team, owner):
+            self._pass_hooks("TaskCompleted", task)
+            return None
+        try:
+            self._pass_hooks("TaskCompleted", task, owner.name)
+        except TeamError:
+            with self.board.lock():
+                task = self.board.get(task.id)
+                task.ours[REFUSED_IN] = sorted({*task.ours.get(REFUSED_IN, []), owner.name})
+                self.board.save(task)
+            raise
+        return hand_over(self.team, owner, task)
 
     def release(self, task_id: str) -> Task:
         with self._changing(task_id, "released") as task:
@@ -263,10 +282,13 @@ class Tasks:
         self._must_own(task, "complete")
         self._must_be_unblocked(task)
 
-    def _pass_hooks(self, event: str, task: Task) -> None:
-        outcome = run_hooks(
-            self.team, self.name, event, task_id=task.id, task_subject=task.subject, task_description=task.description
-        )
+    def _pass_hooks(self, event: str, task: Task, run_for: str = "") -> None:
+        details: dict[str, Any] = {
+            "task_id": task.id,
+            "task_subject": task.subject,
+            "task_description": task.description,
+        }
+        outcome = run_hooks(self.team, run_for or self.name, event, **details)
         if outcome.halt and not self.actor.leads:
             self.team.log(self.name, "note", f"A {event} hook stopped {self.name}: {outcome.halt}")
             self.actor.stop(self.name)

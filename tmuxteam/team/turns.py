@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from tmuxteam.base.terms import LEAD, MAX_MESSAGE_BYTES, SYSTEM, State
-from tmuxteam.base.text import clip
+from tmuxteam.base.text import clip, valid_unicode
 from tmuxteam.store import wakeups
 from tmuxteam.store.board import Task
 from tmuxteam.store.events import Event
@@ -14,7 +14,7 @@ from tmuxteam.store.team import EVENT_CHARACTERS, Team
 from tmuxteam.team import approvals
 from tmuxteam.team.actor import Actor, notify
 from tmuxteam.team.envelopes import notice, render_task
-from tmuxteam.team.handover import take_over
+from tmuxteam.team.handover import commit_turn, take_over
 from tmuxteam.team.hooks import run_hooks
 from tmuxteam.team.tasks import Tasks, free_tasks_of
 
@@ -39,7 +39,9 @@ class TurnTracker:
         self.state = State.STARTING
         self.detail = ""
         self.cursor = 0  # how far the mail has entered the conversation, which can be before it is marked read
-        self.hops = actor.as_member().hops  # how many messages led to this turn with no work in between
+        member = actor.as_member()
+        self.hops = member.hops  # how many messages led to this turn with no work in between
+        self._has_worktree = member.worktree is not None
         self._on_state = on_state
         self._state_lock = threading.Lock()
         self._recorded: tuple[State, str, int] | None = (self.state, self.detail, self.hops)
@@ -47,6 +49,7 @@ class TurnTracker:
         self._claim_summary = ""  # the same for people, without envelopes
         self._reminded_tasks: set[str] = set()
         self._reminded_plans: set[str] = set()
+        self._reminded_trouble = ""
         self._idle_blocks = 0
         self._halted = False
         self._lead_mail_start = self.team.mailbox(LEAD).journal.size()  # where this turn's mail to the lead begins
@@ -126,9 +129,20 @@ class TurnTracker:
             feedback = self._remind_of_plans()
         else:
             feedback = self._remind_of_tasks() or self._run_idle_hooks(has_mail or self.has_mail)
-        if not feedback:
-            self.report(words, report_id)
-        return feedback
+        if feedback:
+            return feedback
+        trouble = self._commit()
+        if trouble and trouble != self._reminded_trouble:
+            self._reminded_trouble = trouble
+            return trouble
+        self._pass_on(words, report_id, trouble)
+        return None
+
+    def _commit(self) -> str:
+        """Returns what keeps the turn's work in a worktree from being committed whole, if anything does."""
+        if not self._has_worktree:
+            return ""
+        return valid_unicode(commit_turn(self.team, self.name))
 
     def _remind_of_plans(self) -> str | None:
         for request in approvals.plans_heard_by_lead(self.team, self.cursor):
@@ -169,6 +183,10 @@ class TurnTracker:
         return f"A TeammateIdle hook says that you are not done:\n{outcome.blocked}"
 
     def report(self, words: list[str], report_id: str) -> None:
+        """End a turn that may not go on, whatever it leaves undone."""
+        self._pass_on(words, report_id, self._commit())
+
+    def _pass_on(self, words: list[str], report_id: str, trouble: str) -> None:
         """Pass on a turn's last words: a teammate's to the lead, and the lead's to whoever waits for the team."""
         self._idle_blocks = 0
         if self.name == LEAD:
@@ -180,6 +198,8 @@ class TurnTracker:
         held = [f"#{task.id}" for task in Tasks(self.actor).in_progress()]
         if held:
             text += f"\n[{self.name} is idle, and still holds task {', '.join(held)}.]"
+        if trouble:
+            text += f"\n[{self.name} was told: {trouble}]"
         if text.strip():
             text = clip(text.strip(), MAX_MESSAGE_BYTES // 4)
             self.team.post(Message(self.name, LEAD, text, "report", self.hops + 1, id=report_id))

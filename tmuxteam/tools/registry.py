@@ -7,6 +7,7 @@ from tmuxteam.base.errors import TeamError
 from tmuxteam.base.terms import LEAD, USER
 from tmuxteam.tools.base import Tool, ToolCall, definition, parse
 from tmuxteam.tools.bash import Bash
+from tmuxteam.tools.branches import Diff, Merge, Sync
 from tmuxteam.tools.files import Edit, Read, Write
 from tmuxteam.tools.guidance import ExitPlanMode, Skill
 from tmuxteam.tools.polling import Inbox, TaskClaim
@@ -16,14 +17,18 @@ from tmuxteam.tools.teamwork import Agent, SendMessage, TaskCreate, TaskGet, Tas
 PROJECT_TOOLS: list[type[Tool]] = [Read, Write, Edit, Bash, Glob, Grep]  # a role can withhold these
 GUIDANCE_TOOLS: list[type[Tool]] = [ExitPlanMode, Skill]
 TEAM_TOOLS: list[type[Tool]] = [SendMessage, TaskCreate, TaskUpdate, TaskGet, TaskList]
-LEAD_TOOLS: list[type[Tool]] = [Agent]
+LEAD_TOOLS: list[type[Tool]] = [Agent, Diff, Merge]
+WORKTREE_TOOLS: list[type[Tool]] = [Sync]
 POLLING_TOOLS: list[type[Tool]] = [Inbox, TaskClaim]  # for MCP clients that nothing can wake
 
 
-def team_tools(name: str) -> list[type[Tool]]:
+def team_tools(name: str, has_worktree: bool) -> list[type[Tool]]:
+    tools = list(TEAM_TOOLS)
     if name in (LEAD, USER):
-        return TEAM_TOOLS + LEAD_TOOLS
-    return TEAM_TOOLS
+        tools += LEAD_TOOLS
+    if has_worktree:
+        tools += WORKTREE_TOOLS
+    return tools
 
 
 def only_talks(name: str) -> bool:

@@ -14,7 +14,7 @@ from textual.binding import Binding
 from textual.containers import Horizontal
 from textual.message import Message
 from textual.screen import Screen
-from textual.widgets import DataTable, Footer, Input, RichLog, Static
+from textual.widgets import DataTable, Footer, Static
 
 from tmuxteam.base.errors import EXPECTED, explain
 from tmuxteam.base.terms import LEAD, USER
@@ -28,11 +28,12 @@ from tmuxteam.store.requests import Request
 from tmuxteam.store.team import Team
 from tmuxteam.team import approvals
 from tmuxteam.team.actor import Actor
-from tmuxteam.team.typed_answers import AnswerPrompt, choices
 from tmuxteam.tmux import attach
 from tmuxteam.tmux.server import preload
 from tmuxteam.ui import widgets
+from tmuxteam.ui.diff_screen import DiffScreen, diff_lines
 from tmuxteam.ui.feed import Feed, Snapshot
+from tmuxteam.ui.member_screen import MemberScreen
 from tmuxteam.ui.overview_keys import OverviewKeys
 from tmuxteam.ui.widgets import FOLDED, Lines, MemberTable, RequestBox
 
@@ -47,68 +48,6 @@ class Changed(Message):
         self.now = now
 
 
-class MemberScreen(Screen[None]):
-    BINDINGS = [Binding("escape", "dismiss", "Back"), Binding("ctrl+c", "app.interrupt", "Interrupt", priority=True)]
-    AUTO_FOCUS = "Input"
-    app: "Dashboard"
-
-    def __init__(self, member: str, user: Actor, draft: str = "") -> None:
-        super().__init__()
-        self.member = member
-        self._user = user
-        self._draft = draft
-        self._prompt = AnswerPrompt(user)
-        self._last_shown: Event | None = None
-
-    def compose(self) -> ComposeResult:
-        yield Static(id="heading")
-        yield RichLog(wrap=True, min_width=20, max_lines=5000)
-        yield RequestBox()
-        yield Input(self._draft, placeholder=f"Message {self.member}", select_on_focus=False)
-        yield Footer()
-
-    def on_mount(self) -> None:
-        field = self.query_one(Input)
-        field.cursor_blink = False
-        field.cursor_position = len(self._draft)
-        self.set_focus(field)
-        self.show(self.app.now)
-
-    def show(self, now: Snapshot | None) -> None:
-        if not now or not self.query(RichLog):
-            return
-        # As in the panes, the lead's conversation shows everyone's requests, and a teammate's shows its own.
-        requests = [request for request in now.requests if self.member in (LEAD, request.sender)]
-        first = next(iter(requests), None)
-        if self._prompt.show(first):
-            box = self.query_one(RequestBox)
-            box.show(first)
-            if first:
-                box.border_title = Text(choices(first))
-        state = next((member.state for member in now.members if member.name == self.member), "")
-        heading = f"{self.member} · {state}"
-        if len(now.requests) > len(requests):
-            heading += f" · {len(now.requests)} waiting for you: press Escape"
-        self.query_one("#heading", Static).update(Text(heading))
-        self._show_new_events(now.conversations.get(self.member, []), styled.colors_of(now.members))
-
-    def _show_new_events(self, conversation: list[Event], colors: styled.Colors) -> None:
-        start = next((index + 1 for index, event in enumerate(conversation) if event is self._last_shown), 0)
-        for event in conversation[start:]:
-            self._last_shown = event
-            rendered = styled.render(event, colors)
-            if rendered:
-                self.query_one(RichLog).write(rendered)
-
-    def on_input_submitted(self, typed: Input.Submitted) -> None:
-        typed.input.clear()
-        if typed.value.strip():
-            self.app.attempt(lambda: self._answer_or_send(typed.value))
-
-    def _answer_or_send(self, text: str) -> str:
-        return self._prompt.take(text) or " ".join(self._user.send(self.member, text))
-
-
 class Overview(Screen[None]):
     BINDINGS = [
         Binding("y", "app.answer('y')", "Yes"),
@@ -117,6 +56,7 @@ class Overview(Screen[None]):
         Binding("escape", "app.interrupt", "Interrupt"),
         Binding("x", "app.stop", "Stop"),
         Binding("p", "app.pane", "Pane"),
+        Binding("d", "app.diff", "Diff"),
         Binding("ctrl+t", "app.tasks", "Tasks"),
         Binding("q", "app.leave", "Quit"),
     ]
@@ -191,7 +131,10 @@ class Dashboard(App[None]):
         if not self._overview.query(MemberTable):  # the dashboard is closing
             return
         now = changed.now
+        had_diff = self.check_action("diff", ())
         self.now = now
+        if self.check_action("diff", ()) != had_diff:
+            self._overview.refresh_bindings()
         colors = styled.colors_of(now.members)
         total = now.ledger.total
         heading = f"{self.team.name} · {now.state} · {total.tokens:,} tokens · {total.show_cost()}"
@@ -230,6 +173,8 @@ class Dashboard(App[None]):
             return self._asking is not None
         if action == "pane":
             return bool(self.team.config.socket)
+        if action == "diff":
+            return self.now is not None and any(member.worktree for member in self.now.members)
         return True
 
     async def on_event(self, event: events.Event) -> None:
@@ -245,12 +190,14 @@ class Dashboard(App[None]):
         """What a key that is held back will do. An answer is for the request that showed when it was pressed."""
         if key == "escape":
             return self.action_interrupt
+        if key == "d":
+            return self.action_diff
         return partial(self._answer, self._request_in_view(), key)
 
     async def _start_message(self, draft: str) -> None:
         assert self.now
         name = self._chosen or next((member.name for member in self.now.members), LEAD)
-        await self.push_screen(MemberScreen(name, self.user, draft))
+        await self.push_screen(MemberScreen(name, self.user, self.now, self.attempt, draft))
 
     def _request_in_view(self) -> Request | None:
         if time.monotonic() - self._swapped_at < SWAP_SECONDS:
@@ -299,7 +246,7 @@ class Dashboard(App[None]):
     def on_data_table_row_selected(self, _: DataTable.RowSelected) -> None:
         name = self._chosen
         if name:
-            self.push_screen(MemberScreen(name, self.user))
+            self.push_screen(MemberScreen(name, self.user, self.now, self.attempt))
         elif self.now:
             members = self._overview.query_one(MemberTable)
             members.unfolded = not members.unfolded
@@ -319,6 +266,13 @@ class Dashboard(App[None]):
             return
         if name != LEAD or self._confirmed("x", "Stopping the lead ends the team."):
             self.attempt(lambda: self.user.stop(name))
+
+    def action_diff(self) -> None:
+        name = self._chosen
+        self.attempt(lambda: self.call_from_thread(self._show_diff, diff_lines(self.team, name)))
+
+    def _show_diff(self, lines: list[str]) -> None:
+        self.push_screen(DiffScreen(lines))
 
     def action_tasks(self) -> None:
         tasks = self._overview.query_one("#tasks")

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from textual.events import Key
 from textual.timer import Timer
 
-WORD_SECONDS = 0.5  # an answer's key that another letter follows this soon is the start of a message
+WORD_SECONDS = 0.5  # a held key that another letter follows this soon is the start of a message
 SEQUENCE_SECONDS = 0.03  # keys that arrive this close together came from one key press
-ANSWER_KEYS = ("y", "a", "n")
+HELD_KEYS = ("y", "a", "n", "d")  # the answers and the diff: many words start with these
 COMMAND_KEYS = ("x", "p", "q")
 # Textual reports an escape sequence that it does not know as one key for each character, starting with one of these.
 SEQUENCE_STARTS = ("[", "]", "^")
@@ -48,7 +48,7 @@ class OverviewKeys:
                 return True
         if event.key == "escape":
             self._hold(event, 2 * SEQUENCE_SECONDS)
-        elif event.key in ANSWER_KEYS:
+        elif event.key in HELD_KEYS:
             self._hold(event, WORD_SECONDS)
         elif _is_letter(event.key) and event.key not in COMMAND_KEYS:
             await self._start_message(event.key)

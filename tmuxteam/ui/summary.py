@@ -16,7 +16,7 @@ from tmuxteam.store.events import Event
 from tmuxteam.store.roster import Member
 from tmuxteam.store.team import Team
 from tmuxteam.store.usage import Ledger
-from tmuxteam.team import worktrees
+from tmuxteam.worktrees.work import changed_files
 
 Table = tuple[list[str], list[list[str]]]  # a header and its rows
 TIMED_STATES = (State.WORKING, State.WAITING, State.IDLE)
@@ -110,7 +110,7 @@ def summarise(team: Team) -> Summary:
     _add_events(summary, team)
     with suppress(GitError, OSError):  # commands leave no edit event, but git sees what they did
         for member in roster.members:
-            for path in worktrees.changed_files(team, member):
+            for path in changed_files(team, member):
                 summary.files[path][member.name] = None
         for path in _changed_meanwhile(team.config.cwd, summary.start, summary.end):
             summary.files.setdefault(path, {"a command or a person": None})

@@ -8,6 +8,8 @@ import os
 import re
 from pathlib import Path
 
+from tmuxteam.base.specs import Hook
+from tmuxteam.base.text import one_line
 from tmuxteam.worktrees.own_code import PROJECT
 
 VARIABLE = "CLAUDE_PROJECT_DIR"
@@ -22,17 +24,26 @@ USE = re.compile(
     re.VERBOSE,
 )
 RELATIVE_SCRIPT = re.compile(r"(?<![^\s;&|(])(?:\./)?\.claude/[\w./-]+")
+RELATIVE_VENV = re.compile(r"(?<![^\s;&|(])(?:\./)?(?P<path>\.?venv/bin/[\w.-]+)")
+# With these a script finds its own folder, which is in the user's checkout.
+OWN_LOCATION = re.compile(r"\bcd\b.*(\$\{?0\b|BASH_SOURCE)|chdir\(.*(__file__|__dirname)")
+GATES = ("TaskCompleted", "TeammateIdle")
 SCRIPT_SUFFIXES = (".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl")
 LONGEST_SCRIPT = 1 << 20
 
 
-def for_worktree(command: str, project: str) -> str:
+def for_worktree(command: str, project: str, worktree: str) -> str:
     """The command to run where CLAUDE_PROJECT_DIR is the worktree, in the worktree's `environment`."""
 
     def anchor(script: re.Match[str]) -> str:
         if os.path.isfile(os.path.join(project, script[0])):
             return f'"${VARIABLE}"/{script[0].removeprefix("./")}'
         return script[0]
+
+    def lend(program: re.Match[str]) -> str:
+        if os.path.exists(os.path.join(worktree, program["path"])):
+            return program[0]
+        return f'"${PROJECT}"/{program["path"]}'
 
     def pin(use: re.Match[str]) -> str:
         if _users_file(use, project):
@@ -41,10 +52,28 @@ def for_worktree(command: str, project: str) -> str:
 
     # A script named as `.claude/...` would otherwise be the teammate's copy.
     command = RELATIVE_SCRIPT.sub(anchor, command)
+    command = RELATIVE_VENV.sub(lend, command)
     if VARIABLE in command and _names_only_files(command, project, set()):
         # The hook does no work in the folder, so the logs and helpers that its scripts name stay the user's too.
         return f'{VARIABLE}="${PROJECT}"; {command}'
     return USE.sub(pin, command)
+
+
+def misdirected_gates(hooks: list[Hook], project: str) -> list[str]:
+    """A sentence for each gate that finds its way to the user's checkout by other means than the variable."""
+    notes = []
+    for hook in hooks:
+        if hook.event not in GATES:
+            continue
+        paths = [_users_file(use, project) for use in USE.finditer(hook.command)]
+        paths += [Path(project, name) for name in RELATIVE_SCRIPT.findall(hook.command)]
+        text = "\n".join([hook.command, *(_script_text(path) for path in paths if path)])
+        if OWN_LOCATION.search(text) or re.search(rf"\bcd\s+[\"']?{re.escape(project)}(?![\w.-])", text):
+            notes.append(
+                f"The {hook.event} hook {one_line(hook.command, 60)} changes to your own checkout, so it would not test "
+                f'the code in a worktree, with or without --setup. Have it use `cd "${VARIABLE}"`.'
+            )
+    return notes
 
 
 def _users_file(use: re.Match[str], project: str) -> Path | None:

@@ -5,11 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from tmuxteam.base.paths import real_path
-from tmuxteam.worktrees.dependencies import link_dependencies
-from tmuxteam.worktrees.own_code_limits import VENV_NAMES, check
 
-__all__ = ["check", "environment", "link_dependencies", "setup_environment", "users_environment"]
-
+VENV_NAMES = (".venv", "venv")
 # This folder holds our `sitecustomize.py`, which reads the variables below.
 PYTHON_PATH = str(Path(__file__).with_name("python_path"))
 PROJECT = "TMUXTEAM_PROJECT"

@@ -12,8 +12,8 @@ from urllib.parse import unquote, urlsplit
 
 from tmuxteam.base.git import GitError, git
 from tmuxteam.base.paths import real_path
+from tmuxteam.worktrees.own_code import VENV_NAMES
 
-VENV_NAMES = (".venv", "venv")
 NEW_VENV = "python -m venv .venv && .venv/bin/pip install -e ."
 # Each row has a file that names dependencies, where they are installed, and the command that installs them.
 NOT_LINKED = (
@@ -31,7 +31,7 @@ NOT_LINKED = (
 KNOWN_FINDER = re.compile(r"import (__editable___|_editable_impl_)")
 
 
-def check(project: str, env: Mapping[str, str]) -> list[str]:
+def limits(project: str, env: Mapping[str, str]) -> list[str]:
     """A sentence for each thing that `environment` and `link_dependencies` cannot arrange."""
     root = real_path(Path(project))
     problems = _python_problems(root, env) + _unbuilt_workspaces(root)

@@ -6,6 +6,8 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from tmuxteam.base.git import add_git_setting
+
 # With these, Bash or a program would read the command otherwise than we did.
 DROPPED = ("BASH_ENV", "BASHOPTS", "SHELLOPTS", "GLOBIGNORE", "POSIXLY_CORRECT", "GREP_OPTIONS")
 DROPPED_FAMILIES = ("BASH_FUNC_", "GIT_TRACE")
@@ -22,15 +24,6 @@ def plain_variables() -> dict[str, str]:
     variables["GIT_OPTIONAL_LOCKS"] = "0"  # Otherwise `git status` rewrites the index.
     variables["GIT_NO_LAZY_FETCH"] = "1"
     return variables
-
-
-def add_git_setting(variables: dict[str, str], key: str, value: str) -> None:
-    count = 0
-    if variables.get("GIT_CONFIG_COUNT", "").isdecimal():
-        count = int(variables["GIT_CONFIG_COUNT"])
-    variables[f"GIT_CONFIG_KEY_{count}"] = key
-    variables[f"GIT_CONFIG_VALUE_{count}"] = value
-    variables["GIT_CONFIG_COUNT"] = str(count + 1)
 
 
 @contextmanager

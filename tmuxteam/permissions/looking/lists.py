@@ -5,8 +5,9 @@ The only way to know such a list is to make it. So the program that makes it is 
 
 import re
 
+from tmuxteam.base.git import add_git_setting
 from tmuxteam.permissions.budget import TooLarge
-from tmuxteam.permissions.looking.environment import add_git_setting, plain_variables
+from tmuxteam.permissions.looking.environment import plain_variables
 from tmuxteam.permissions.looking.find import Action
 from tmuxteam.permissions.looking.look import Look
 from tmuxteam.permissions.looking.probe import probe

@@ -87,7 +87,7 @@ def _role_notes(member: Member, role: Role, allowed: set[str]) -> list[str]:
         return []
     from tmuxteam.tools import registry  # a launch with no roles need not wait for the tools to load
 
-    tools = registry.PROJECT_TOOLS + registry.GUIDANCE_TOOLS + registry.team_tools(member.name)
+    tools = registry.PROJECT_TOOLS + registry.GUIDANCE_TOOLS + registry.team_tools(member.name, has_worktree=True)
     known = {tool.__name__ for tool in tools} | WEB_TOOLS
     named = {Rule.parse(rule).tool for rule in role.tools}
     notes = []

@@ -25,9 +25,9 @@ VARIABLES = {
 }
 FOREVER = 2_000_000  # seconds; a hook that times out is killed in silence
 TOOLS_NOTE = f"""\
-Your team tools are SendMessage, TaskCreate, TaskUpdate, TaskGet, TaskList and, for the lead, Agent, each named \
-mcp__{SERVER}__NAME. Mail and tasks reach you as notifications that start with "Team mail", and acting on them is your \
-job. What the user sends from outside your pane arrives that way too."""
+Your team tools are SendMessage, TaskCreate, TaskUpdate, TaskGet, TaskList, in a worktree Sync, and for the lead \
+Agent, Diff and Merge, each named mcp__{SERVER}__NAME. Mail and tasks reach you as notifications that start with \
+"Team mail", and acting on them is your job. What the user sends from outside your pane arrives that way too."""
 
 
 def command(team: Team, run: Run, member: Member) -> list[str]:

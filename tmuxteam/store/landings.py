@@ -1,0 +1,40 @@
+"""What has passed between the user's branches and a team's worktrees, where git's own history cannot tell."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+from tmuxteam.base.files import load, locked, save
+from tmuxteam.base.specs import Record
+
+
+class Landing(Record):
+    """One commit that `merge` made. It is recorded before it lands, and counts only while a branch holds it."""
+
+    commit: str
+    onto: str  # the commit before it
+    tips: list[str]  # the teammates' commits whose work it holds
+    names: list[str]
+    at: float
+
+
+class Landings(Record):
+    landings: list[Landing] = []
+    given: list[str] = []  # the user's commits that went into a worktree after it was made
+    version: Literal[1] = 1
+
+
+class LandingStore:
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / "landings.json"
+
+    def read(self) -> Landings:
+        return load(self._path, Landings) or Landings()
+
+    @contextmanager
+    def edit(self) -> Iterator[Landings]:
+        with locked(self._path.with_suffix(".lock")):
+            record = self.read()
+            yield record
+            save(self._path, record)
