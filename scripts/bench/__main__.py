@@ -5,7 +5,7 @@ import sys
 from contextlib import suppress
 from functools import partial
 
-from scripts.bench import agents, alone, commands
+from scripts.bench import agents, alone, commands, worktrees
 from scripts.bench.measure import median_of, progress, table
 from tests.box import Box
 
@@ -103,7 +103,12 @@ def wakes():
     yield limited(f"The same, messages 181 to 200 ({slow} of the 200 took over 100 ms)", last, 0.1)
 
 
-PARTS = [message, add, cold, idle, tokens, cli, programs, prompt, death, orphans, wakes]
+def checkouts():
+    yield compared("Make 5 worktrees of 20,000 files", "git", worktrees.make_five(), "ms", 0.7)
+    yield compared("`status` with those worktrees", "itself, on 20 files", worktrees.status(), "ms", 1.1)
+
+
+PARTS = [message, add, cold, idle, tokens, cli, programs, checkouts, prompt, death, orphans, wakes]
 
 if __name__ == "__main__":
     rows = []

@@ -21,7 +21,7 @@ def test_teammates_have_their_own_context_and_cannot_start_a_team(api):
     first = api.request("alice", 0)
     assert "the brief" in first.news and "secret goal" not in json.dumps(first.body)
     assert "private thought" not in json.dumps(first.body)
-    assert tools(api.request("team-lead", 0)) - tools(first) == {"Agent"}
+    assert tools(api.request("team-lead", 0)) - tools(first) == {"Agent", "Diff", "Merge"}
 
 
 def test_teammates_share_a_cached_prefix_and_start_small(api):

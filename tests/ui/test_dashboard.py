@@ -67,6 +67,19 @@ def test_a_cell_that_is_drawn_before_its_column_has_grown_is_drawn_again(found):
     drive(team, steps)
 
 
+def test_the_latest_mail_stays_in_view_when_its_room_shrinks(found):
+    team = found()
+    team.record(*(Event("alice", "mail", f"mail {number}", "bob") for number in range(100)))
+
+    async def steps(pilot, sees):
+        await sees("mail 99")
+        file_request(team, Request("bob", "permission", "Bash make", "make\n" * 5, "call"))
+        await sees("bob asks")
+        await sees("mail 99")
+
+    drive(team, steps)
+
+
 def test_enter_opens_a_conversation_and_messages_the_member(found):
     (team := found()).log("alice", "text", "what alice **said**")
 

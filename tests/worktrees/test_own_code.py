@@ -284,6 +284,19 @@ def test_the_hook_of_a_member_without_a_worktree_tests_the_project(box, site):
     assert refusal.rstrip().endswith("user")
 
 
+def test_a_gate_that_names_the_venv_by_a_relative_path_finds_the_users(box, site):
+    box.hook("TaskCompleted", f".venv/bin/{WHO} >&2; exit 2")
+    teammate(box)
+    assert "refused: alice" in box.error("task", "done", "1", "--as", "alice")
+
+
+def test_a_gate_that_finds_the_project_from_its_own_place_is_named(box, site):
+    box.write(".claude/gate.sh", '#!/bin/sh\ncd "$(dirname "$0")/.." && pytest\n', executable=True)
+    box.hook("TaskCompleted", "$CLAUDE_PROJECT_DIR/.claude/gate.sh")
+    notes = box.run("spawn", "--no-lead", "-ta", "--command", "true", "--worktrees", "--dry-run").stderr
+    assert "would not test the code in a worktree" in notes
+
+
 def test_an_agents_commands_run_its_code_and_looking_needs_no_approval(api, site):
     where = "python -c 'import shop; print(shop.__file__)'"
     api.script(alice=[reply(call("Bash", command="git log --format=%s && ls src"), call("Bash", command=where))])

@@ -30,7 +30,7 @@ PINNED = {
 # A git hook or alias that runs us sets these, and they would send every command to its repository.
 DROPPED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_DIFF_OPTS")
 # `git merge` reads many settings, and each of these undoes one.
-PLAIN_MERGE = ("merge", "--quiet", "--no-autostash", "--no-verify-signatures", "--no-overwrite-ignore")
+PLAIN_MERGE = ("merge", "--strategy=ort", "--no-squash", "--no-autostash", "--no-verify-signatures")
 
 
 class GitError(TeamError):

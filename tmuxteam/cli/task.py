@@ -9,7 +9,6 @@ from tmuxteam.base.errors import TeamError
 from tmuxteam.cli import options, output
 from tmuxteam.cli.lookup import find_actor, find_any
 from tmuxteam.store.board import Task, waiting_on
-from tmuxteam.team.handover import take_over
 from tmuxteam.team.listings import task_line
 from tmuxteam.team.tasks import Tasks
 
@@ -103,7 +102,7 @@ def claim(tasks: Tasks, task_id: str | None) -> Task:
         raise TeamError(
             "There is nothing to claim: no pending task is free and unblocked, other than any that you gave back."
         )
-    output.note(*take_over(tasks.team, tasks.name, task))
+    output.note(*tasks.bring_work(task))
     return task
 
 

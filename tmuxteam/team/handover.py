@@ -2,14 +2,13 @@
 
 from tmuxteam.base.errors import EXPECTED, TeamError, explain
 from tmuxteam.base.text import one_line, some, valid_unicode
-from tmuxteam.store.board import Status, Task
+from tmuxteam.store.board import REFUSED_IN, Status, Task
 from tmuxteam.store.roster import Member
 from tmuxteam.store.team import Team
 from tmuxteam.team.actor import notify
 from tmuxteam.worktrees.checkouts import has_changes
 from tmuxteam.worktrees.snapshots import is_made
 from tmuxteam.worktrees.updates import Update, Updater, commit_work
-from tmuxteam.worktrees.work import REFUSED_IN
 
 
 def how_to_merge(member: Member, commit: str, teammate: str = "") -> str:
@@ -23,8 +22,10 @@ def how_to_merge(member: Member, commit: str, teammate: str = "") -> str:
     )
 
 
-def hand_over(team: Team, owner: Member, task: Task) -> str:
+def hand_over(team: Team, owner: Member, task: Task) -> str | None:
     """Commit the work of a task that was finished in a worktree."""
+    if not is_made(team, owner):
+        return None
     snapshot = commit_work(team, owner, f"Task {task.id}: {one_line(task.subject, 200)}")
     for sentence in snapshot.left_out:
         team.log(owner.name, "note", valid_unicode(f"Left out of the commit for task #{task.id}: {sentence}"))
@@ -74,8 +75,6 @@ def take_over(team: Team, name: str, task: Task) -> list[str]:
     Returns what the owner must know.
     """
     roster = team.roster()
-    if not any(member.worktree for member in roster.members):
-        return []
     member = roster.find(name)
     sources = _sources(team, task)
     if member and is_made(team, member):

@@ -1,5 +1,6 @@
 """The rules of the task board. The CLI, the agents and MCP all use this."""
 
+import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,13 +10,10 @@ from tmuxteam.base.errors import TeamError
 from tmuxteam.base.terms import LEAD, State, check_size
 from tmuxteam.base.text import one_line
 from tmuxteam.store import wakeups
-from tmuxteam.store.board import Status, Task
+from tmuxteam.store.board import REFUSED_IN, Status, Task
 from tmuxteam.store.team import Team
 from tmuxteam.team.actor import Actor, address, notify
-from tmuxteam.team.handover import hand_over
 from tmuxteam.team.hooks import run_hooks
-from tmuxteam.worktrees.snapshots import is_made
-from tmuxteam.worktrees.work import REFUSED_IN
 
 # How long a lead in mid-turn has to give a new task its owner and dependencies before idle teammates take it.
 HOLD_SECONDS = 5
@@ -132,7 +130,7 @@ class Tasks:
     def _pass_gate_and_commit(self, task: Task) -> str | None:
         """Work in a worktree is judged there, whoever says that it is done."""
         owner = self.team.roster().find(task.owner or self.name)
-        if not owner or not is_made(self.team, owner):
+        if not owner or not owner.worktree or not os.path.isdir(owner.cwd):
             self._pass_hooks("TaskCompleted", task)
             return None
         try:
@@ -143,7 +141,17 @@ class Tasks:
                 task.ours[REFUSED_IN] = sorted({*task.ours.get(REFUSED_IN, []), owner.name})
                 self.board.save(task)
             raise
+        from tmuxteam.team.handover import hand_over  # it loads the worktree code, which most teams do without
+
         return hand_over(self.team, owner, task)
+
+    def bring_work(self, task: Task) -> list[str]:
+        """Bring what a claimed task builds on into its owner's worktree. Returns what the owner must know."""
+        if not any(member.worktree for member in self.team.roster().members):
+            return []
+        from tmuxteam.team.handover import take_over  # as above
+
+        return take_over(self.team, self.name, task)
 
     def release(self, task_id: str) -> Task:
         with self._changing(task_id, "released") as task:

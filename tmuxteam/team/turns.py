@@ -14,7 +14,6 @@ from tmuxteam.store.team import EVENT_CHARACTERS, Team
 from tmuxteam.team import approvals
 from tmuxteam.team.actor import Actor, notify
 from tmuxteam.team.envelopes import notice, render_task
-from tmuxteam.team.handover import commit_turn, take_over
 from tmuxteam.team.hooks import run_hooks
 from tmuxteam.team.tasks import Tasks, free_tasks_of
 
@@ -142,6 +141,8 @@ class TurnTracker:
         """Returns what keeps the turn's work in a worktree from being committed whole, if anything does."""
         if not self._has_worktree:
             return ""
+        from tmuxteam.team.handover import commit_turn  # it loads the worktree code, which most teams do without
+
         return valid_unicode(commit_turn(self.team, self.name))
 
     def _remind_of_plans(self) -> str | None:
@@ -259,7 +260,7 @@ def next_mail(mailbox: Mailbox, after: int = 0, most_bytes: int = BATCH_BYTES) -
 def describe_claim(actor: Actor, task: Task) -> str:
     lines = [
         f"You have claimed task #{task.id}: its text follows.",
-        *take_over(actor.team, actor.name, task),
+        *Tasks(actor).bring_work(task),
         "Mark it completed with TaskUpdate when it is done.",
     ]
     return notice("\n".join(lines)) + "\n" + render_task(task)

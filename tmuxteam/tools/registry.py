@@ -22,7 +22,7 @@ WORKTREE_TOOLS: list[type[Tool]] = [Sync]
 POLLING_TOOLS: list[type[Tool]] = [Inbox, TaskClaim]  # for MCP clients that nothing can wake
 
 
-def team_tools(name: str, has_worktree: bool) -> list[type[Tool]]:
+def team_tools(name: str, has_worktree: bool = False) -> list[type[Tool]]:
     tools = list(TEAM_TOOLS)
     if name in (LEAD, USER):
         tools += LEAD_TOOLS

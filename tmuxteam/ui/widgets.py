@@ -35,15 +35,27 @@ class Lines(ScrollView, Generic[T], can_focus=False):
         super().__init__(id=id)
         self._items: Sequence[T] = ()
         self._draw: Callable[[T], Text] = lambda _: Text()
+        self._follows = False
+        self._at_end = True  # as it was last scrolled, since more lines or less room move the end
 
     def show(self, items: Sequence[T], draw: Callable[[T], Text], follow: bool = False) -> None:
-        at_end = self.scroll_y >= self.max_scroll_y
+        self._follows = follow
         self._items = items
         self._draw = draw
         self.virtual_size = Size(0, len(items))
-        if follow and at_end:
-            self.scroll_end(animate=False)
+        self._stay_at_end()
         self.refresh()
+
+    def on_resize(self) -> None:
+        self._stay_at_end()
+
+    def _stay_at_end(self) -> None:
+        if self._follows and self._at_end:
+            self.scroll_end(animate=False)
+
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        super().watch_scroll_y(old_value, new_value)
+        self._at_end = new_value >= self.max_scroll_y
 
     def render_line(self, y: int) -> Strip:
         index = y + self.scroll_offset.y

@@ -57,7 +57,17 @@ class Destination:
         if obstacle:
             raise TeamError(f"Nothing was merged. {obstacle}")
         env = {"GIT_REFLOG_ACTION": "tmuxteam merge"}
-        git(project, *PLAIN_MERGE, "--ff-only", commit, env=env, settings=merge_settings(project))
+        git(
+            project,
+            *PLAIN_MERGE,
+            "--ff-only",
+            "--no-overwrite-ignore",
+            commit,
+            env=env,
+            settings=merge_settings(project),
+        )
+        if git(project, "rev-parse", "HEAD") != commit:
+            raise TeamError(f"Git did not move {self.name} to the merged commit, {commit}. See `git status`.")
 
 
 def choose_destination(project: str, works: list[Work], to: str | None) -> Destination:

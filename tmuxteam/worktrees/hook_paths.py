@@ -70,8 +70,8 @@ def misdirected_gates(hooks: list[Hook], project: str) -> list[str]:
         text = "\n".join([hook.command, *(_script_text(path) for path in paths if path)])
         if OWN_LOCATION.search(text) or re.search(rf"\bcd\s+[\"']?{re.escape(project)}(?![\w.-])", text):
             notes.append(
-                f"The {hook.event} hook {one_line(hook.command, 60)} changes to your own checkout, so it would not test "
-                f'the code in a worktree, with or without --setup. Have it use `cd "${VARIABLE}"`.'
+                f"The {hook.event} hook {one_line(hook.command, 60)} changes to your own checkout, so it would not "
+                f'test the code in a worktree, with or without --setup. Have it use `cd "${VARIABLE}"`.'
             )
     return notes
 

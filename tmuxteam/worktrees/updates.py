@@ -158,7 +158,7 @@ class Updater:
         blocking = self._clear_the_way(snapshot.commit, merge_trees(folder, snapshot.commit, update.commit).tree)
         if blocking:
             return Update("blocked", blocking, update.commit)
-        options = ("--no-ff", "--no-commit", "--no-gpg-sign", "--strategy=ort", update.commit)
+        options = ("--no-ff", "--no-commit", "--no-gpg-sign", update.commit)
         env = made_up_identity(self._member.name)
         done = run_git(folder, *PLAIN_MERGE, *options, env=env, settings=merge_settings(folder))
         if done.code and not git_paths(folder, "ls-files", "--unmerged"):

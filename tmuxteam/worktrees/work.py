@@ -7,14 +7,13 @@ from pathlib import Path
 from tmuxteam.base.errors import TeamError
 from tmuxteam.base.git import git
 from tmuxteam.base.text import valid_unicode
+from tmuxteam.store.board import REFUSED_IN
 from tmuxteam.store.roster import Member, Worktree
 from tmuxteam.store.team import Team
 from tmuxteam.worktrees.checkouts import target_tip
 from tmuxteam.worktrees.commits import branch_tip, changed_paths, holds
 from tmuxteam.worktrees.history import History
 from tmuxteam.worktrees.snapshots import Snapshot, is_made, take_snapshot
-
-REFUSED_IN = "refusedIn"  # in our notes on a task: the members whose code its TaskCompleted hook refused
 
 
 @dataclass
