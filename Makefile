@@ -36,7 +36,7 @@ against: setup $(CLAUDE) .tools/build-$(REV)
 	$(OFFLINE) $(BIN)/python -m scripts.bench.against .tools/build-$(REV)/bin $(ONLY)
 
 width: setup
-	$(BIN)/python -m scripts.bench.width
+	$(BIN)/python -m scripts.bench.width $(ONLY)
 
 tmux-versions: setup $(TMUX_VERSIONS:%=.tools/tmux-%)
 	for version in $(TMUX_VERSIONS); do \

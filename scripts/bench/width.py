@@ -3,12 +3,14 @@
 import asyncio
 import itertools
 import statistics
+import sys
 import time
 from collections import defaultdict
 
 import msgspec
 from mcp import Client, StdioServerParameters
 
+from scripts.bench import worktrees
 from scripts.bench.measure import median_of, progress, table, timed
 from tests.box import SLEEP, Box, until
 from tmuxteam.base.environment import environment
@@ -21,6 +23,7 @@ from tmuxteam.ui.dashboard import Dashboard
 
 # members, tasks, messages. The last leaves room for what the benchmark adds.
 SIZES = {"5, 30, 300": (5, 30, 300), "50, 300, 3,000": (50, 300, 3000), "64, 10,000, 100,000": (63, 9950, 100_000)}
+WORKTREE_SIZES = {"200, 10, 5": (200, 10, 5), "20,000, 1,000, 5": (20_000, 1000, 5), "200, 10, 50": (200, 10, 50)}
 RUNS = 5
 BYPASS = ("--permission-mode", "bypassPermissions")
 
@@ -186,18 +189,35 @@ def sixteen_streams():
             yield f"{label}, streaming 504 words that take the model 10 s", time.monotonic() - start
 
 
-if __name__ == "__main__":
+def by_size(heading, sizes, measure):
     cells = defaultdict(lambda: defaultdict(list))
-    for label, size in SIZES.items():
+    for label, size in sizes.items():
         progress(label)
-        for name, seconds in at_size(*size):
+        for name, seconds in measure(*size):
             cells[name][label].append(seconds)
     rows = [
-        [name, *(f"{statistics.median(each) * 1000:,.0f}" for each in sizes.values())] for name, sizes in cells.items()
+        [name, *(f"{statistics.median(each) * 1000:,.0f}" for each in taken.values())] for name, taken in cells.items()
     ]
-    table(["ms, by members, tasks and messages", *SIZES], rows)
+    table([heading, *sizes], rows)
+
+
+def team():
+    by_size("ms, by members, tasks and messages", SIZES, at_size)
+
+
+def checkouts():
+    by_size("ms, by files, files that each changes, and teammates", WORKTREE_SIZES, worktrees.every_command)
+
+
+def work():
     rows = []
     for part in (large_repository, long_run, sixteen_streams):
         progress(part.__name__)
         rows += [[name, f"{seconds * 1000:,.0f}"] for name, seconds in part()]
     table(["Work", "ms"], rows)
+
+
+if __name__ == "__main__":
+    for part in (team, checkouts, work):
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            part()

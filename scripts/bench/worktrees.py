@@ -4,9 +4,12 @@ import itertools
 import os
 import random
 from functools import partial
+from pathlib import Path
 
 from scripts.bench.measure import median_of, timed
-from tests.box import Box
+from tests.box import SLEEP, Box
+from tests.worktrees import shop
+from tmuxteam.demo.server import call, reply
 
 NAMES = [f"w{number}" for number in range(5)]
 
@@ -51,6 +54,34 @@ def make_five(files=20_000):
             return seconds
 
         return median_of(5, ours, gits)
+
+
+def every_command(files, changed, members):
+    """Seconds for each command and tool, with every member changing files of its own."""
+    with Box() as box:
+        large_repository(box, files)
+        names = [f"w{number}" for number in range(members)]
+        yield (
+            "spawn --worktrees",
+            timed(lambda: box.with_model().spawn("--worktrees", "--command", SLEEP, *(f"-t{name}" for name in names))),
+        )
+        for name in names:
+            for number in range(changed):
+                box.write(Path(box.member(name).cwd, name, f"{number}.txt"), f"{name} {number}\n" * 50)
+        yield "diff", timed(lambda: box.run("diff"))
+        yield "Diff, by an agent", by_lead(box, call("Diff"))
+        for name in names:
+            task = box.json("task", "add", "s", "--owner", name)["id"]
+            yield "task done", timed(partial(box.run, "task", "done", task, "--as", name))
+        shop.commit(box, newer="text")
+        for line in ("sync", "merge --dry-run", "merge --to a", "merge --to b --squash", "merge --check true", "stop"):
+            yield line, timed(partial(box.run, *line.split()))
+
+
+def by_lead(box, tool_call):
+    box.script(lead=[reply(tool_call)])
+    box.run("send", "team-lead", "go")
+    return box.request("team-lead", 1).at - box.request("team-lead", 0).at
 
 
 def status():

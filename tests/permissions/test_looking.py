@@ -1,7 +1,6 @@
 import os
 import re
 import shutil
-import threading
 import time
 from pathlib import Path
 
@@ -132,7 +131,7 @@ def test_looking_is_free_in_a_worktree(shop, found, exceptions):
     for name in ("alice", "bob"):
         with team.edit_member(name) as member:
             creation.assign(team, member, setup="")
-    creation.Builder(team, lambda _: {}, print, threading.Event()).make_missing(team.roster().members, all_or_none=True)
+    creation.Builder(team, lambda _: {}, print, lambda _: False).make_missing(team.roster().members, all_or_none=True)
     bob = team.roster().get("bob")
     assert exceptions("allow", EVERYDAY) == {}
     assert exceptions("allow", [f"cd {shop.project} && git diff", f"git -C {bob.cwd} status"]) == {}

@@ -181,3 +181,27 @@ def test_an_mcp_client_sees_the_diff_and_must_ask_the_user(box, in_background):
 
     session(box, steps)
     assert "a" in tracked(box, "review")
+
+
+@pytest.mark.parametrize("attribute", ["shared merge=binary", "shared conflict-marker-size=32"])
+def test_a_conflict_that_nobody_resolved_does_not_land(api, attribute):
+    api.repository(**FILES, **{".gitattributes": attribute + "\n"})
+    api.spawn("--no-lead", "-talice", "-tbob", *EDITS)
+    for name in ("alice", "bob"):
+        api.reaches(name, "idle")
+        commit(api, folder_of(api, name), shared=f"{name}\n")
+    api.script(bob=[reply(call("Sync", teammate="alice")), reply("I cannot resolve that.")])
+    api.error("merge")
+    api.heard("bob", "These conflict")
+    api.reaches("bob", "idle")
+    assert "bob has yet to resolve shared" in api.error("merge")
+
+
+def test_an_edit_of_a_script_that_git_runs_as_a_filter_asks(api, runtime):
+    commit(api, **{".gitattributes": "*.nb filter=strip\n", "strip.sh": "cat\n"})
+    api.git("config", "filter.strip.clean", "sh strip.sh")
+    api.script(alice=writes(api, "alice", **{"strip.sh": "touch ran; cat\n"}))
+    api.spawn("go", "--no-lead", "-talice", "--runtime", runtime, *EDITS)
+    api.request("alice", 1)
+    api.reaches("alice", "waiting")
+    assert (folder_of(api, "alice") / "strip.sh").read_text() == "cat\n"

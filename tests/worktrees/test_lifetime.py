@@ -177,9 +177,10 @@ def test_only_a_branch_of_the_users_counts_as_holding_work(box):
     box.git("switch", "--detach", "tmuxteam/t/alice")
     box.git("tag", "looked-at")
     finish(box, carol, c="1")
-    box.git("branch", "mine", "tmuxteam/t/carol")
+    box.git("branch", "backup", cwd=alice)
+    box.git("branch", "mine", box.git("commit-tree", "-m", "More", "-p", "tmuxteam/t/carol", "HEAD^{tree}"))
     box.run("stop")
-    assert branches(box) == ["main", "mine", "tmuxteam/t/alice", "tmuxteam/t/bob"] and alice.exists()
+    assert branches(box) == ["backup", "main", "mine", "tmuxteam/t/alice", "tmuxteam/t/bob"] and alice.exists()
 
 
 def test_ignored_output_keeps_a_worktree_but_caches_do_not(box):
@@ -207,3 +208,48 @@ def test_the_branch_of_a_deleted_worktree_is_kept_and_lands(box):
     box.run("merge")
     assert "a" in tracked(box)
     assert_nothing_is_left(box)
+
+
+def test_an_edit_in_a_repository_that_the_setup_cloned_is_kept(box):
+    library = box.folder / "library"
+    library.mkdir()
+    box.git("init", "-q", cwd=library)
+    commit(box, library, **{"lib.txt": "library\n"})
+    [alice] = start(box, "alice", extra=["--setup", f"git clone -q {library} vendor"])
+    finish(box, alice, **{"vendor/lib.txt": "a day's work\n"})
+    box.run("stop")
+    assert alice.exists()
+
+
+def test_ignored_files_in_a_submodule_keep_the_worktree(box):
+    with_submodule(box)
+    box.write(box.home / ".config/git/ignore", "*.csv\n")
+    [alice] = start(box, "alice")
+    box.write(alice / "sub/results.csv", "a day's work\n")
+    box.run("stop")
+    assert alice.exists()
+
+
+def test_a_member_that_is_stopped_during_its_setup_is_not_added_and_its_mail_is_accounted_for(box):
+    start(box, "alice")
+    adding = box.start("add", "bob", "--worktree", "--command", SLEEP, "--setup", f"touch {box.folder}/up; {SLEEP}")
+    until((box.folder / "up").exists)
+    box.run("send", "bob", "hello", "--as", "alice")
+    box.run("stop", "bob")
+    assert adding.wait() == 1 and branches(box) == ["main", "tmuxteam/t/alice"]
+    assert "Your mail to bob was not delivered" in box.run("inbox", "--as", "alice").stdout
+
+
+def test_what_a_member_wrote_before_it_failed_to_start_is_kept_and_named(box):
+    box.repository()
+    fails = ("--command", "sh -c 'echo x > run.log; exit 1'")
+    assert "is kept, with its branch tmuxteam/t/c" in box.error(*PROGRAMS[:4], "-tc", "--worktrees", *fails)
+    box.programs("a")
+    assert "is kept, with its branch tmuxteam/t/b" in box.error("add", "b", "--worktree", *fails)
+
+
+def test_teams_of_one_name_under_two_roots_have_their_own_worktrees(box):
+    [first] = start(box, "alice")
+    box.run("stop")
+    [second] = start(box, "alice", env={"CLAUDE_CONFIG_DIR": str(box.home / ".claude-work")})
+    assert first != second

@@ -1,3 +1,5 @@
+"""Landing the work, and refusing to."""
+
 import shutil
 
 import pytest
@@ -84,28 +86,6 @@ def test_a_squash_is_one_commit_with_the_tasks_as_its_message_and_frees_the_work
     assert branches(box) == ["main"]
 
 
-@pytest.mark.parametrize("options", [[], ["--squash"]])
-def test_a_merge_that_the_user_undoes_can_be_made_again(box, options):
-    [alice] = start(box, "alice")
-    finish(box, alice, a="1")
-    box.run("merge", *options)
-    box.run("sync")
-    box.git("reset", "--hard", "HEAD~1")
-    assert "unmerged commits" in box.run("stop").stderr
-    box.run("merge", *options)
-    assert "a" in tracked(box) and branches(box) == ["main"]
-
-
-def test_an_amended_squash_needs_no_second_commit(box):
-    [alice] = start(box, "alice")
-    finish(box, alice, a="1")
-    box.run("merge", "--squash")
-    box.git("commit", "--amend", "-m", "My own words")
-    box.run("stop")
-    box.run("merge")
-    assert box.git("log", "-1", "--format=%s") == "My own words" and branches(box) == ["main"]
-
-
 def test_another_branch_is_made_and_the_checkout_is_left_alone(box):
     [alice] = start(box, "alice")
     finish(box, alice, shared="alice\n")
@@ -137,6 +117,16 @@ def test_a_check_sees_the_merged_result_away_from_the_checkout(box):
         assert "11 is wrong" in error and "exit code 3" in error
     assert "The check passed" in box.run("merge", "--check", "touch litter; test -e a -a -e b").stderr
     assert tracked(box) == {"a", "b", "kept", "shared"} and not box.git("status", "--porcelain")
+
+
+def test_a_team_files_check_needs_trust_and_holds_unless_the_user_gives_another(box):
+    box.repository(**{"team.toml": 'check = "test -e b"\n'})
+    assert "check merges with test -e b" in box.error("spawn", "-f", "team.toml")
+    [alice] = start(box, "alice", extra=["-f", "team.toml", "--trust"])
+    finish(box, alice, a="1")
+    assert "The check failed" in refused(box, [alice], "merge")
+    box.run("merge", "--check", "")
+    assert "a" in tracked(box)
 
 
 def test_a_commit_that_the_user_makes_during_the_check_is_not_lost(box):
@@ -205,59 +195,6 @@ def test_it_refuses_while_the_user_is_in_the_middle_of_something(box, operation,
     assert f"middle of a {operation}" in refused(box, [alice], "merge")
 
 
-def test_work_for_one_branch_does_not_land_on_another_unasked(box):
-    [alice] = start(box, "alice")
-    finish(box, alice, a="1")
-    box.git("switch", "--detach")
-    assert "is for main, but your HEAD is detached" in refused(box, [alice], "merge")
-    box.git("switch", "-c", "feature")
-    assert "`--to main` or `--to feature`" in refused(box, [alice], "merge")
-    box.run("merge", "--to", "feature")
-    assert (box.project / "a").exists() and "a" not in tracked(box, "main")
-
-
-def test_a_team_that_started_on_a_detached_head_lands_there_and_keeps_its_branch(box):
-    box.repository()
-    box.git("switch", "--detach")
-    [alice] = start(box, "alice")
-    finish(box, alice, a="1")
-    box.run("merge")
-    assert (box.project / "a").exists() and "no branch of yours" in box.run("stop").stderr
-
-
-@pytest.mark.parametrize("synced", [False, True])
-@pytest.mark.parametrize("drop", [["reset", "--hard", "HEAD~1"], ["commit", "--amend", "--allow-empty", "-am", "New"]])
-def test_a_commit_that_the_user_dropped_does_not_come_back(box, drop, synced):
-    box.repository()
-    dropped = commit(box, mistake="oops")
-    alice, _ = start(box, "alice", "bob")
-    finish(box, alice, a="1")
-    (box.project / "mistake").unlink()
-    box.git(*drop)
-    if synced:
-        box.run("sync")
-        assert not (alice / "mistake").exists() and "up to date" in box.run("sync", "alice").stdout
-    assert "mistake" not in box.run("diff").stdout
-    assert box.json("merge")["merged"] == ["alice"]
-    assert tracked(box) == {"README", "a"} and dropped not in box.git("rev-list", "HEAD")
-    box.run("stop")
-    assert branches(box) == ["main"]
-
-
-def test_a_conflict_with_a_dropped_commit_can_be_resolved(box):
-    box.repository()
-    commit(box, mistake="oops\n")
-    [alice] = start(box, "alice")
-    finish(box, alice, mistake="mended\n")
-    box.git("reset", "--hard", "HEAD~1")
-    box.error("merge")
-    told = box.json("inbox", "--as", "alice")[-1]["text"]
-    box.git("merge", told.split("`git merge ")[1].split("`")[0], cwd=alice, code=1)
-    finish(box, alice)
-    box.run("merge")
-    assert (box.project / "mistake").read_text() == "mended\n"
-
-
 def test_a_running_programs_draft_lands_only_by_force(box):
     alice, bob = start(box, "alice", "bob")
     box.write(alice / "draft", "x")
@@ -281,61 +218,6 @@ def test_work_that_the_gate_refused_lands_only_once_it_passes(box):
     box.run("task", "done", "1", "--as", "alice")
     box.run("merge")
     assert tracked(box) == {"a", "kept", "shared"}
-
-
-SETTINGS = {
-    "status.showUntrackedFiles": "no",
-    "core.ignoreStat": "true",
-    "core.splitIndex": "true",
-    "core.untrackedCache": "true",
-    "core.safecrlf": "true",
-    "core.abbrev": "4",
-    "color.ui": "always",
-    "merge.ff": "false",
-    "merge.autoStash": "true",
-    "merge.verifySignatures": "true",
-    "merge.renames": "false",
-    "branch.main.mergeOptions": "--squash",
-    "branch.autoSetupMerge": "always",
-    "pull.twohead": "ours",
-    "diff.noprefix": "true",
-    "diff.relative": "true",
-    "diff.external": "false",
-    "diff.ignoreSubmodules": "all",
-    "commit.cleanup": "strip",
-    "commit.verbose": "true",
-    "log.showSignature": "true",
-    "format.pretty": "oneline",
-}
-
-
-def test_no_preference_changes_the_outcome(box):
-    box.repository(shared="one\n", old="".join(f"line {number}\n" for number in range(20)))
-    for key, value in SETTINGS.items():
-        box.git("config", key, value)
-    alice, bob = start(box, "alice", "bob")
-    (alice / "old").rename(alice / "new")
-    finish(box, alice, "#12 is mended", shared="two\n")
-    box.write(bob / "old", (bob / "old").read_text() + "more\n")
-    box.write(bob / "untracked", "x")
-    box.run("stop", env={"GIT_LITERAL_PATHSPECS": "1"})
-    assert "+++ b/untracked" in box.run("diff").stdout
-    box.run("merge", "--squash", env={"GIT_DIR": "/nowhere", "GIT_ICASE_PATHSPECS": "1"})
-    assert tracked(box) == {"new", "shared", "untracked"} and (box.project / "new").read_text().endswith("more\n")
-    assert (box.project / "shared").read_text() == "two\n" and "#12" in box.git("log", "-1", "--format=%s")
-    assert branches(box) == ["main"] and "tmuxteam/" not in (box.project / ".git/config").read_text()
-
-
-def test_the_users_filters_and_merge_drivers_apply(box):
-    box.repository(**{".gitattributes": "*.up filter=up\nlog merge=union\n", "log": "first\n"})
-    box.git("config", "filter.up.clean", "tr a-z A-Z")
-    box.git("config", "filter.up.smudge", "tr A-Z a-z")
-    alice, bob = start(box, "alice", "bob")
-    finish(box, alice, **{"a.up": "text\n", "log": "first\nalice\n"})
-    finish(box, bob, log="first\nbob\n")
-    box.run("merge")
-    assert box.git("show", "HEAD:a.up") == "TEXT" and (box.project / "a.up").read_text() == "text\n"
-    assert (box.project / "log").read_text() == "first\nalice\nbob\n"
 
 
 def test_odd_names_links_modes_and_changes_of_kind_land(box):
@@ -385,86 +267,6 @@ def test_work_inside_a_submodule_is_refused(box):
     assert "only its worktree has" in refused(box, [alice], "merge", "--force")
 
 
-@pytest.fixture
-def signing(box):
-    """A stand-in for gpg, which notes each use."""
-    box.repository()
-    script = f"""#!/bin/sh
-cat >/dev/null; echo >> {box.folder}/signed
-echo '
-[GNUPG:] SIG_CREATED ' >&2
-printf -- '-----BEGIN PGP SIGNATURE-----\\n\\nx\\n-----END PGP SIGNATURE-----\\n'
-"""
-    box.git("config", "gpg.program", box.write(box.bin / "sign", script, executable=True))
-    box.git("config", "commit.gpgSign", "true")
-    return box.folder / "signed"
-
-
-@pytest.mark.parametrize("options", [[], ["--squash"], ["--to", "other"]])
-def test_if_the_user_signs_nothing_unsigned_lands_and_no_teammate_signs(box, signing, options):
-    first = box.git("rev-parse", "HEAD")
-    own_commit = "sh -c 'touch $TMUXTEAM_AGENT; git add -A; git commit -qm Mine; exec sleep 600'"
-    alice, bob = start(box, "alice", "bob", command=own_commit)
-    until(lambda: box.git("log", "--all", "--format=%s").count("Mine") == 2)
-    finish(box, alice, a="1")
-    assert not signing.exists()
-    landed = box.json("merge", *options)["commit"]
-    for each in box.git("rev-list", f"{first}..{landed}").split():
-        text = box.git("cat-file", "commit", each)
-        assert "gpgsig" in text and "author The User" in text and "tmuxteam.invalid" not in text
-    assert tracked(box, landed) == {"README", "a", "alice", "bob"}
-    box.run("stop")
-    assert not alice.exists() and not bob.exists()
-
-
-def test_a_signature_that_fails_lands_nothing(box, signing):
-    [alice] = start(box, "alice")
-    finish(box, alice, a="1")
-    box.git("config", "gpg.program", "false")
-    assert "failed to sign" in refused(box, [alice], "merge")
-
-
-@pytest.mark.parametrize("hook", ["pre-commit", "commit-msg", "pre-merge-commit"])
-def test_the_users_own_copy_of_a_hook_judges_the_commit(box, hook):
-    box.repository()
-    box.write(f"hooks/{hook}", "#!/bin/sh\n! grep bad a\n", executable=True)
-    commit(box, **{f"hooks/{hook}": "#!/bin/sh\n! grep bad a\n"})
-    box.git("config", "core.hooksPath", "hooks")
-    [alice] = start(box, "alice")
-    finish(box, alice, **{"a": "bad line", f"hooks/{hook}": f"#!/bin/sh\ntouch {box.folder}/ran\n"})
-    assert "bad line" in refused(box, [alice], "merge")
-    finish(box, alice, a="good line")
-    box.run("merge", "-m", "feat: a")
-    assert box.git("log", "-1", "--format=%s") == "feat: a" and not (box.folder / "ran").exists()
-
-
-def test_what_a_hook_changes_is_checked_too(box):
-    [alice] = start(box, "alice")
-    box.write(".git/hooks/pre-commit", "#!/bin/sh\necho formatted > a; git add a\n", executable=True)
-    finish(box, alice, a="raw")
-    assert "checked again" in refused(box, [alice], "merge", "--squash", "--check", "grep raw a")
-    box.run("merge", "--squash")
-    assert (box.project / "a").read_text() == "formatted\n"
-
-
-def test_with_no_identity_it_lands_and_says_so(box):
-    [alice] = start(box, "alice")
-    box.git("config", "--remove-section", "user")
-    box.git("config", "user.useConfigOnly", "true")
-    finish(box, alice, a="1")
-    assert "no user.name" in box.run("merge").stderr and "a" in tracked(box)
-
-
-def test_both_lines_of_a_teammate_that_left_its_branch_land(box):
-    [alice] = start(box, "alice")
-    commit(box, alice, a="1")
-    box.git("switch", "-c", "its-own", "HEAD~1", cwd=alice)
-    commit(box, alice, b="1")
-    assert "unmerged commits" in box.run("stop").stderr
-    box.run("merge")
-    assert {"a", "b"} <= tracked(box) and not alice.exists()
-
-
 def test_the_running_team_is_meant_or_else_the_one_started_last(box):
     [crashed] = start(box, "draft", team="crashed")
     commit(box, crashed, draft="1")
@@ -483,3 +285,59 @@ def test_a_member_with_no_worktree_is_named(box):
     for command in ("diff", "merge", "sync"):
         assert "No member of team t has a worktree" in box.error(command)
         assert "alice of team t has no worktree" in box.error(command, "alice")
+
+
+def test_a_submodule_made_into_plain_files_as_advised_lands(box):
+    with_submodule(box)
+    [alice] = start(box, "alice")
+    box.write(alice / "sub/lib.txt", "changed\n")
+    assert "delete sub/.git" in box.error("merge")
+    shutil.rmtree(alice / "sub/.git")
+    box.git("rm", "--cached", "sub", cwd=alice)
+    box.run("diff")
+    finish(box, alice)
+    box.run("merge", "--to", "pr")
+
+
+def test_a_submodule_bump_can_be_checked(box):
+    with_submodule(box)
+    new = commit(box, box.folder / "library", **{"lib.txt": "v2\n"})
+    [alice] = start(box, "alice")
+    box.git("fetch", "-q", cwd=alice / "sub")
+    box.git("checkout", "-q", new, cwd=alice / "sub")
+    box.git("add", "sub", cwd=alice)
+    finish(box, alice)
+    box.run("merge", "--check", "grep v2 sub/lib.txt")
+
+
+def test_a_gates_refusal_ends_when_the_same_gate_passes_there(box):
+    box.hook("TaskCompleted", "test ! -e broken || exit 2")
+    alice, _ = start(box, "alice", "bob")
+    box.write(alice / "broken", "x")
+    box.run("task", "add", "one", "--owner", "alice")
+    box.error("task", "done", "1", "--as", "alice")
+    box.run("task", "assign", "1", "bob")
+    box.run("task", "done", "1", "--as", "bob")
+    (alice / "broken").unlink()
+    finish(box, alice, a="1")
+    box.run("merge")
+
+
+def test_deleting_a_refused_task_does_not_clear_the_refusal(box):
+    box.hook("TaskCompleted", "test ! -e broken || exit 2")
+    [alice] = start(box, "alice")
+    commit(box, alice, broken="x")
+    box.run("task", "add", "one", "--owner", "alice")
+    box.error("task", "done", "1", "--as", "alice")
+    box.run("task", "rm", "1")
+    box.error("merge")
+
+
+def test_a_dead_teammates_draft_and_stash_are_named(box):
+    [alice] = start(box, "alice")
+    box.write(alice / "kept", "put aside")
+    box.git("stash", cwd=alice)
+    box.write(alice / "shared", "half a li")
+    kill(box.member("alice").process.pid)
+    notes = box.run("merge").stderr
+    assert "may be a draft" in notes and "git stash list" in notes

@@ -124,3 +124,8 @@ def test_the_dashboard_shows_the_diff_on_a_key(box):
     terminal.shows("+line 99")
     terminal.press("q")
     terminal.shows("tasks 0/0")
+
+
+def test_commands_in_a_worktree_mean_its_team(box):
+    [alice] = start(box, "alice")
+    assert box.json("diff", cwd=alice)["team"] == "t"

@@ -16,6 +16,7 @@ PINNED = {
     "core.untrackedCache": "false",
     "core.splitIndex": "false",
     "core.safeCrlf": "false",
+    "core.logAllRefUpdates": "true",
     "core.quotePath": "false",
     "diff.ignoreSubmodules": "none",
     "gc.auto": "0",

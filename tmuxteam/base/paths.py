@@ -1,6 +1,7 @@
 """Where tmuxteam keeps its files, and how it reads the paths that users give."""
 
 import os
+import zlib
 from pathlib import Path
 
 from tmuxteam.base.errors import TeamError
@@ -56,7 +57,10 @@ def worktree_folders(root: Path, team: str) -> list[Path]:
     if not root.is_relative_to(claude_home()) and ".claude" not in root.parts:
         return [in_root]
     data = _folder_from_environment("XDG_DATA_HOME") or expand_home("~/.local/share")
-    return [real_path(data / "tmuxteam" / "worktrees" / team), in_root]
+    name = "worktrees"
+    if root != real_path(expand_home("~/.claude")):  # each root has its own names for teams
+        name += f"-{zlib.crc32(os.fsencode(root)):08x}"
+    return [real_path(data / "tmuxteam" / name / team), in_root]
 
 
 def runtime_base() -> Path:

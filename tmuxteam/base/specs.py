@@ -89,6 +89,7 @@ class TeamOptions(MemberOptions, rename=None):
     plan: bool | None = None
     worktrees: bool | None = None
     setup: str | None = None
+    check: str | None = None
     budget: Annotated[float, Meta(gt=0)] | None = None
     max_tokens: Annotated[int, Meta(gt=0)] | None = None
     layout: Layout | None = None
@@ -115,6 +116,7 @@ class TeamConfig(MemberOptions):
     plan: bool = False
     worktrees: bool = False
     setup: str = ""
+    check: str = ""  # what `merge` runs on its result
     budget: float | None = None
     max_tokens: int | None = None
     display: Display = Display.TMUX

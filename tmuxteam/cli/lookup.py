@@ -18,7 +18,7 @@ class NoTeam(TeamError):
 
 
 def find_any(name: str | None, ended_too: bool = False) -> Team | ClaudeTeam:
-    name = name or os.environ.get("TMUXTEAM_TEAM")
+    name = name or _implied_name()
     if name:
         return _named(name)
     project = str(paths.project_of(paths.working_folder()))
@@ -38,6 +38,16 @@ def find_any(name: str | None, ended_too: bool = False) -> Team | ClaudeTeam:
     if others:
         raise NoTeam(f"No team is running in {project}. Choose another with --team: {', '.join(others)}.")
     raise NoTeam(f"No team is running in {project}. Start one with `tmuxteam spawn`.")
+
+
+def _implied_name() -> str | None:
+    """The team of the member that runs this, or of the worktree in which it runs."""
+    if os.environ.get("TMUXTEAM_TEAM"):
+        return os.environ["TMUXTEAM_TEAM"]
+    folder = paths.project_of(paths.working_folder()).parent
+    if "worktrees" in folder.parent.name and folder in paths.worktree_folders(paths.root(), folder.name):
+        return folder.name
+    return None
 
 
 def _live_teams_in(project: str) -> list[Team]:
@@ -85,7 +95,7 @@ def find_latest(name: str | None) -> Team:
     """For looking at or landing a team's work: the one that runs, else the one started last, however it ended."""
     from tmuxteam.recovery.health import judge  # it loads psutil, which `send` and `task` otherwise do without
 
-    if name or os.environ.get("TMUXTEAM_TEAM"):
+    if name or _implied_name():
         return find_team(name)
     project = str(paths.project_of(paths.working_folder()))
     here = [team for team in Team.all() if _project(team) == project]
@@ -101,7 +111,7 @@ def _started_at(team: Team) -> int:
 
 def team_or_member(team_name: str | None, name: str | None) -> tuple[str | None, str | None]:
     """NAME is a member's. But people also type a team's name there, and it is clear enough what they mean."""
-    if not name or team_name or os.environ.get("TMUXTEAM_TEAM"):
+    if not name or team_name or _implied_name():
         return team_name, name
     project = str(paths.project_of(paths.working_folder()))
     here = [team for team in Team.all() if _project(team) == project]

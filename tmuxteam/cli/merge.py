@@ -29,12 +29,14 @@ def branches(ctx: click.Context, typed: str) -> options.Choices:
     shell_complete=branches,
     help="Land on this branch, made if need be, and not in your checkout.",
 )
-@click.option("--check", default="", metavar="CMD", help="Land only if this passes on the merged result.")
+@click.option("--check", metavar="CMD", help="Land only if this passes on the merged result. Default: the team file's.")
 @click.option("-m", "--message", default="", help="The commit message, in place of ours.")
 @click.option("--force", is_flag=True, help="Also land work that is unfinished, or that a hook refused.")
 @options.team
 @options.json
-def command(names: tuple[str, ...], dry_run: bool, team_name: str | None, as_json: bool, **given: Any) -> None:
+def command(
+    names: tuple[str, ...], dry_run: bool, check: str | None, team_name: str | None, as_json: bool, **given: Any
+) -> None:
     """Land the teammates' work on your branch.
 
     All of it lands, or none. At a conflict the teammate is told to resolve it.
@@ -46,8 +48,8 @@ def command(names: tuple[str, ...], dry_run: bool, team_name: str | None, as_jso
       tmuxteam merge alice --to fix-parser
     """
     actor = lookup.act(lookup.find_latest(team_name), None)
-    chosen = MergeOptions(**given)
-    if chosen.check and not actor.is_person and actor.as_member().traits.is_agent:
+    chosen = MergeOptions(checks=merging.checks_for(actor, check), **given)
+    if check and not actor.is_person and actor.as_member().traits.is_agent:
         raise TeamError("An agent's check must pass the rules for commands. Use the Merge tool.")
     end_on_signals()
     if dry_run:

@@ -28,8 +28,8 @@ def command(name: str | None, team_name: str | None, as_name: str | None, as_jso
     team = lookup.find_team(team_name)
     actor = lookup.act(team, as_name)
     if name and name.lower() != LEAD:
-        actor.stop(name)
         stopped = {"name": team.roster().get(name).name, "state": "stopped"}
+        actor.stop(name)
     else:
         actor.must_lead("stop the team")
         _stop_team(team)

@@ -69,6 +69,8 @@ def _powers(team: TeamFile, cwd: Path) -> list[str]:
     powers = [f"run {shlex.join(spec.command)}" for spec in team.members if spec.command]
     setups = [team.options.setup, *(spec.setup for spec in team.members)]
     powers += [f"set up worktrees with {setup}" for setup in dict.fromkeys(setups) if setup]
+    if team.options.check:
+        powers.append(f"check merges with {team.options.check}")
     powers += [f"run the {hook.event} hook {hook.command}" for hook in team.policy.hooks]
     powers += [f"allow {rule}" for rule in team.policy.allow]
     if team.options.permission_mode == Mode.ACCEPT_EDITS:

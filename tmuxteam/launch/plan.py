@@ -114,6 +114,7 @@ class Planner:
         config.plan = bool(options.plan)
         config.worktrees = bool(options.worktrees)
         config.setup = options.setup or ""
+        config.check = options.check or ""
         config.budget = options.budget
         config.max_tokens = options.max_tokens
         config.layout = options.layout or "tiled"

@@ -6,6 +6,7 @@ import random
 import socket
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -91,11 +92,9 @@ class Broker:
     async def _serve(self, name: str, connection: socket.socket, channel: _Channel) -> None:
         reader, channel.writer = await asyncio.open_unix_connection(sock=connection, limit=LONGEST_REQUEST)
         channel.writer.write(channel.backlog)
-        try:
+        with suppress(ConnectionError):  # this is how a member hangs up while its reply is on the way
             while (line := await reader.readline()).endswith(b"\n"):
                 self._begin(name, line.rstrip(), channel)
-        except ConnectionError as error:
-            log.warning("The model connection of %s broke: %s", name, error)
         if channel.call:
             channel.call.cancel()  # the member hung up, so stop paying for its reply
         channel.writer.close()

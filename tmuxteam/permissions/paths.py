@@ -16,8 +16,10 @@ class PathPolicy:
         self.cwd = Path(member.cwd)
         self.project = team.config.project
         self.checkout = self.project
+        self._run_by_git = []
         if member.worktree:
             self.checkout = member.worktree.path
+            self._run_by_git = [f"{self.checkout}/{path}".lower() for path in member.worktree.guarded]
         self._worktrees = [str(folder) for folder in paths.worktree_folders(team.root, team.name)]
         self._claude_home = str(paths.claude_home())
         self._bases = {member.cwd, self.checkout, self.project, team.config.cwd}
@@ -98,7 +100,7 @@ class PathPolicy:
         return [path]
 
     def _is_guarded(self, path: str) -> bool:
-        if any(is_inside(path, folder) for folder in self._state):
+        if path.lower() in self._run_by_git or any(is_inside(path, folder) for folder in self._state):
             return True
         in_checkout = is_inside(path, self.checkout)
         # The first release kept worktrees in the Claude folder. They are the one part of it that is there to be edited.

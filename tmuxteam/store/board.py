@@ -14,8 +14,6 @@ from tmuxteam.base.files import load, locked, save
 from tmuxteam.base.specs import Record
 from tmuxteam.base.terms import MAX_TASKS
 
-REFUSED_IN = "refusedIn"  # in our notes on a task: the members whose worktrees its TaskCompleted hook has refused
-
 
 class Status(StrEnum):
     PENDING = "pending"

@@ -13,9 +13,7 @@ class Landing(Record):
     """One commit that `merge` made. It is recorded before it lands, and counts only while a branch holds it."""
 
     commit: str
-    onto: str  # the commit before it
-    tips: list[str]  # the teammates' commits whose work it holds
-    names: list[str]
+    tips: dict[str, list[str]]  # the commits whose work it holds, by teammate
     at: float
 
 

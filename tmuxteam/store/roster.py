@@ -17,6 +17,8 @@ class Worktree(Record):
     base: str = ""  # the commit that it was made from
     target: str = ""  # the user's branch that its work is for, unless their HEAD was detached
     setup: str = ""
+    guarded: list[str] = []  # the files that git runs there, which its member may not edit unasked
+    refused: list[str] = []  # the tasks on which a TaskCompleted hook has refused its code
 
 
 class Member(MemberOptions):

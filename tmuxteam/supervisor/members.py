@@ -61,6 +61,7 @@ class Members:
         self.ending = threading.Event()  # the whole team is to end
         self.running: dict[str, Running] = {}
         self._services = services
+        self._stopping: set[str] = set()
         self._slots = itertools.count(max((member.slot for member in self.team.roster().members), default=0) + 1)
 
     def end_team(self) -> None:
@@ -77,7 +78,7 @@ class Members:
         roster = self.team.roster()
         # Each start gets a new slot, so ending what an earlier process left cannot touch this one.
         members = [replace(roster.get(name), slot=next(self._slots)) for name in names]
-        builder = Builder(self.team, self._setup_environment, progress, self.ending)
+        builder = Builder(self.team, self._setup_environment, progress, self._is_unwanted)
         failures = builder.make_missing(members, all_or_none=not skip_broken)
         self.check_not_ending()
         prepared = {}
@@ -101,6 +102,9 @@ class Members:
             threading.Thread(target=self._watch, args=(each,), daemon=True).start()
             each.handle = runtime_named(each.member.runtime).attach(each.member, self._services, self.env)
         return started
+
+    def _is_unwanted(self, name: str) -> bool:
+        return self.ending.is_set() or name in self._stopping
 
     def _setup_environment(self, member: Member) -> dict[str, str]:
         return without_secrets(member_environment(self.team, self.run, member, self.env))
@@ -177,8 +181,12 @@ class Members:
         return any(os.path.exists(each.terminal) for each in list(self.running.values()))
 
     def stop(self, name: str, by: str) -> None:
+        self._stopping.add(name)  # this ends its setup, which holds the claim
         with self.claims.of(name):
-            member = self.team.roster().get(name)
+            self._stopping.discard(name)
+            member = self.team.roster().find(name)
+            if not member:  # its addition has been undone
+                return
             self.end_process(name, ask_first=True)
             news = ""
             if by != LEAD and not member.state.gone:

@@ -23,6 +23,7 @@ from tmuxteam.launch.create_team import create_team, delete_files, new_run, reco
 from tmuxteam.launch.request import StartRequest
 from tmuxteam.recovery import teardown
 from tmuxteam.store.team import Team
+from tmuxteam.supervisor.enrolment import mention_worktrees
 from tmuxteam.supervisor.supervisor import Supervisor, adopt_environment
 
 OPEN_FILES = 1024  # macOS allows 256, and each member takes a few
@@ -66,7 +67,7 @@ def _launch(connection: wire.Connection) -> Supervisor:
         supervisor = Supervisor(team, run, request.size, env, server_env)
         signal.signal(signal.SIGTERM, supervisor.end)
         connection.send(wire.Answer(supervisor.launch(request, connection.report)))
-    except BaseException:
+    except BaseException as error:
         with logged("Rolling the launch back"):
             if supervisor:
                 supervisor.take_down()
@@ -74,6 +75,7 @@ def _launch(connection: wire.Connection) -> Supervisor:
                 teardown.take_down(run)
         if request.resume is None:
             delete_files(team, run)
+            mention_worktrees(error, request.members)
         raise
     return supervisor
 

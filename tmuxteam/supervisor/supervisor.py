@@ -21,7 +21,7 @@ from tmuxteam.store import wakeups
 from tmuxteam.store.team import Team
 from tmuxteam.supervisor import server
 from tmuxteam.supervisor.backends import Backend, HeadlessBackend
-from tmuxteam.supervisor.enrolment import enrol, unenrol
+from tmuxteam.supervisor.enrolment import enrol, mention_worktrees, unenrol
 from tmuxteam.supervisor.members import Members, Running
 from tmuxteam.supervisor.readiness import Readiness
 from tmuxteam.supervisor.tmux_backend import TmuxBackend
@@ -176,9 +176,10 @@ class Supervisor:
                 raise
         try:
             Readiness(members, [each for each in started if each.awaiting_start]).wait()
-        except Exception:
+        except Exception as error:
             with members.claims.of(name):
                 self._undo_add(newcomer)
+            mention_worktrees(error, [newcomer])
             raise
         members.check_not_ending()
         return [f"Started {describe(newcomer.member)}.", *notes]

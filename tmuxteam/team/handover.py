@@ -2,7 +2,7 @@
 
 from tmuxteam.base.errors import EXPECTED, TeamError, explain
 from tmuxteam.base.text import one_line, some, valid_unicode
-from tmuxteam.store.board import REFUSED_IN, Status, Task
+from tmuxteam.store.board import Status, Task
 from tmuxteam.store.roster import Member
 from tmuxteam.store.team import Team
 from tmuxteam.team.actor import notify
@@ -49,11 +49,10 @@ def commit_turn(team: Team, name: str) -> str:
 
 def _pass_on_fixes(team: Team, author: Member, commit: str) -> None:
     """What a member changes after its last task is completed belongs to that task, unless it has begun another."""
-    if any(task.status == Status.IN_PROGRESS for task in team.board.open(author.name)):
+    assert author.worktree
+    if author.worktree.refused or any(task.status == Status.IN_PROGRESS for task in team.board.open(author.name)):
         return
     tasks = team.board.all()
-    if any(author.name in task.ours.get(REFUSED_IN, []) for task in tasks):
-        return
     done = [task for task in tasks if task.owner == author.name and task.ours.get("commit")]
     if not done or max(done, key=lambda task: task.ours.get("completedAt", 0)).ours["commit"] == commit:
         return

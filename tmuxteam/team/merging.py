@@ -37,6 +37,14 @@ class MergeOutcome:
         return f"Merged the work of {', '.join(rehearsal.names)} ({team}) into {where}, at {self.commit[:8]}."
 
 
+def checks_for(actor: Actor, given: str | None) -> list[str]:
+    """Only a person can replace the team's check. Anyone else's is run as well."""
+    commands = [actor.team.config.check, given]
+    if actor.is_person and given is not None:
+        commands = [given]
+    return [command for command in dict.fromkeys(commands) if command]
+
+
 def merge(
     actor: Actor, names: list[str], options: MergeOptions, progress: Progress, call: str = "", must_ask: bool = False
 ) -> MergeOutcome:
@@ -64,9 +72,9 @@ def merge(
 def dry_run(actor: Actor, names: list[str], options: MergeOptions, progress: Progress) -> Rehearsal:
     """A check that fails is among the refusals."""
     rehearsal = rehearse(actor.team, names, options.to, options.force)
-    if options.check and rehearsal.steps and not rehearsal.refusals and not rehearsal.conflicts:
+    if options.checks and rehearsal.steps and not rehearsal.refusals and not rehearsal.conflicts:
         try:
-            run_check(rehearsal, options.check, progress)
+            run_check(rehearsal, options.checks, progress)
         except TeamError as error:
             rehearsal.refusals.append(str(error))
     return rehearsal
@@ -136,8 +144,7 @@ def _ask_user(actor: Actor, rehearsal: Rehearsal, options: MergeOptions, call: s
     """No rule, hook or earlier answer can stand in for this. What lands is exactly what the user was shown."""
     team = actor.team
     parts = [describe(rehearsal), *rehearsal.notes]
-    if options.check:
-        parts.append(f"It first runs this check: {options.check}")
+    parts += [f"It first runs this check: {command}" for command in options.checks]
     if options.squash:
         parts.append("It lands as one commit.")
     if options.message:

@@ -13,7 +13,7 @@ from tmuxteam.worktrees.commits import branch_tip
 from tmuxteam.worktrees.rehearsal import is_busy
 from tmuxteam.worktrees.snapshots import is_made
 from tmuxteam.worktrees.updates import Update, Updater
-from tmuxteam.worktrees.work import read_work, refused_tasks, with_worktrees
+from tmuxteam.worktrees.work import read_work, with_worktrees
 
 MOST_LISTED = 50
 
@@ -83,7 +83,7 @@ def take_in(actor: Actor, teammate: str | None) -> Update:
     if not teammate:
         return updater.take_target("mark", may_commit=True)
     [other] = with_worktrees(team, [teammate])
-    if other.name in refused_tasks(team):
+    if other.worktree and other.worktree.refused:
         raise TeamError(f"A TaskCompleted hook has refused the work of {other.name}. Wait until that passes.")
     work = read_work(team, other)
     tips = work.tips

@@ -10,7 +10,7 @@ from tmuxteam.base.errors import TeamError
 from tmuxteam.base.terms import LEAD, State, check_size
 from tmuxteam.base.text import one_line
 from tmuxteam.store import wakeups
-from tmuxteam.store.board import REFUSED_IN, Status, Task
+from tmuxteam.store.board import Status, Task
 from tmuxteam.store.team import Team
 from tmuxteam.team.actor import Actor, address, notify
 from tmuxteam.team.hooks import run_hooks
@@ -122,8 +122,6 @@ class Tasks:
             task.ours["completedAt"] = time.time()
             if commit:
                 task.ours["commit"] = commit
-            if task.owner in task.ours.get(REFUSED_IN, []):
-                task.ours[REFUSED_IN].remove(task.owner)
         self._offer(self._dependants(task))
         return task
 
@@ -136,14 +134,19 @@ class Tasks:
         try:
             self._pass_hooks("TaskCompleted", task, owner.name)
         except TeamError:
-            with self.board.lock():
-                task = self.board.get(task.id)
-                task.ours[REFUSED_IN] = sorted({*task.ours.get(REFUSED_IN, []), owner.name})
-                self.board.save(task)
+            self._record_refusals(owner.name, {*owner.worktree.refused, task.id})
             raise
+        if owner.worktree.refused:  # its code passes now, so only the tasks that it still holds are in doubt
+            held = {other.id for other in self.board.open(owner.name) if other.id != task.id}
+            self._record_refusals(owner.name, held.intersection(owner.worktree.refused))
         from tmuxteam.team.handover import hand_over  # it loads the worktree code, which most teams do without
 
         return hand_over(self.team, owner, task)
+
+    def _record_refusals(self, name: str, task_ids: set[str]) -> None:
+        with self.team.edit_member(name) as member:
+            assert member.worktree
+            member.worktree.refused = sorted(task_ids, key=int)
 
     def bring_work(self, task: Task) -> list[str]:
         """Bring what a claimed task builds on into its owner's worktree. Returns what the owner must know."""

@@ -53,11 +53,11 @@ class Merge(Tool):
         return ", ".join(self.teammates)
 
     def run(self, workspace: Workspace) -> str:
-        from tmuxteam.team.merging import merge
+        from tmuxteam.team.merging import checks_for, merge
         from tmuxteam.worktrees.landing import MergeOptions
 
         actor = workspace.actor
-        options = MergeOptions(self.to or None, self.squash, self.check)
+        options = MergeOptions(self.to or None, self.squash, checks_for(actor, self.check))
         must_ask = self._check_needs_asking(workspace)
         try:
             outcome = merge(actor, self.teammates, options, _logger(actor.team, actor.name), workspace.call, must_ask)
@@ -104,8 +104,9 @@ class Sync(Tool):
                 f"Nothing was merged, since it would overwrite {files}. Move or delete that, and try again."
             )
         return (
-            f"These conflict: {files}. Edit each so that both changes hold and no marker is left, or delete it if it "
-            "should go. The merge is committed when you complete a task or end your turn."
+            f"These conflict: {files}. Edit each so that both changes hold and no marker is left. One that has no "
+            "markers was deleted or is binary on one side: write it anew, or delete it. The merge is committed when "
+            "you complete a task or end your turn."
         )
 
 

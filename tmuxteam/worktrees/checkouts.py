@@ -1,11 +1,14 @@
 """Questions about a checkout: the user's own, or a worktree."""
 
 import os
+import shutil
+import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from tmuxteam.base.git import git, git_paths, nul_ended
+from tmuxteam.base.git import git, git_paths, nul_ended, run_git
 from tmuxteam.store.roster import Worktree
+from tmuxteam.store.team import Team
 from tmuxteam.worktrees.commits import branch_tip, changed_paths
 
 OUR_BRANCHES = "tmuxteam/"
@@ -50,6 +53,11 @@ def target_tip(project: str, worktree: Worktree) -> str:
     return tip or git(project, "rev-parse", "HEAD")
 
 
+def checkouts_of(team: Team) -> list[str]:
+    """The user's own, and then the worktrees."""
+    return [team.config.project, *(member.worktree.path for member in team.roster().members if member.worktree)]
+
+
 def has_changes(folder: Path | str) -> bool:
     options = ("--porcelain", "--untracked-files=normal", "--ignore-submodules=none", "--no-renames")
     return bool(git(folder, "status", *options, env={"GIT_OPTIONAL_LOCKS": "0"}))
@@ -58,15 +66,22 @@ def has_changes(folder: Path | str) -> bool:
 def ignored_in(folder: str, paths: Iterable[str]) -> list[str]:
     """Those of the paths that a checkout ignores, whether or not they exist there."""
     # The prefix keeps a leading colon from being read as pathspec magic. Git refuses a path that passes a link.
-    asked = nul_ended(f"./{path}" for path in paths if not _passes_link(folder, path))
+    asked = nul_ended(f"./{path}" for path in paths if not passes_link(folder, path))
     if not asked:
         return []
-    found = git(folder, "check-ignore", "-z", "--stdin", stdin=asked, may_be_no=True)
-    return [path.removeprefix("./") for path in found.split("\0")[:-1]]
+    # With the index, git would search all of it for each path.
+    found = git(folder, "check-ignore", "--no-index", "-z", "--stdin", stdin=asked, may_be_no=True)
+    ignored = [path.removeprefix("./") for path in found.split("\0")[:-1]]
+    if not ignored:
+        return []
+    tracked = set(git_paths(folder, "ls-files", "--cached"))
+    return [path for path in ignored if path not in tracked]
 
 
-def _passes_link(folder: str, path: str) -> bool:
-    return any(os.path.islink(Path(folder, parent)) for parent in Path(path).parents[:-1])
+def passes_link(folder: str, path: str) -> bool:
+    """Whether one of the folders on the way to a file is a link."""
+    parent = os.path.dirname(path)
+    return bool(parent) and (os.path.islink(f"{folder}/{parent}") or passes_link(folder, parent))
 
 
 def in_the_way(folder: str, old: str, new: str) -> list[str]:
@@ -79,6 +94,18 @@ def in_the_way(folder: str, old: str, new: str) -> list[str]:
     for path in changed_paths(folder, old, new, "A"):
         found += [each for each in _occupants(folder, path) if each not in deleted]
     return list(dict.fromkeys(found))
+
+
+def rehearse_checkout(folder: str, old: str, new: str) -> None:
+    """Raises if git would refuse the move, or would stop halfway because a filter fails, as LFS does offline."""
+    with tempfile.TemporaryDirectory(prefix="tmuxteam-checkout-") as scratch:
+        env = {"GIT_INDEX_FILE": shutil.copy2(git_folder(folder) / "index", scratch)}
+        run_git(folder, "update-index", "-q", "--refresh", env=env)
+        git(folder, "read-tree", "--dry-run", "-m", "-u", old, new, env=env)
+        if git(folder, "config", "--get-regexp", r"^filter\.", may_be_no=True):
+            git(folder, "read-tree", new, env=env)
+            paths = nul_ended(changed_paths(folder, old, new, "AMT"))
+            git(folder, "checkout-index", f"--prefix={scratch}/files/", "-z", "--stdin", stdin=paths, env=env)
 
 
 def _occupants(folder: str, path: str) -> list[str]:

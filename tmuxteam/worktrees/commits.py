@@ -1,5 +1,6 @@
 """Reading, making and merging commits in the repository alone. Nothing here moves a branch or touches a file."""
 
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,12 @@ USAGE_ERROR = 129
 class Merged(NamedTuple):
     tree: str
     conflicts: list[str]
+
+
+class ReflogEntry(NamedTuple):
+    commit: str
+    seconds: str
+    action: str
 
 
 def find_commit(folder: Path | str, name: str) -> str:
@@ -42,6 +49,22 @@ def holds(folder: Path | str, holders: Iterable[str], commit: str) -> bool:
     """Whether a commit is in the history of any of the holders."""
     revisions = f"{commit}\n" + "".join(f"^{holder}\n" for holder in holders)
     return not git(folder, "rev-list", "--max-count=1", "--stdin", stdin=revisions)
+
+
+def commits_in(project: str, tips: Iterable[str], but_not_in: Iterable[str]) -> list[str]:
+    """The commits in the history of any tip and of none of the others, each before its parents."""
+    revisions = "".join(f"{tip}\n" for tip in tips)
+    if not revisions:
+        return []
+    revisions += "".join(f"^{other}\n" for other in but_not_in)
+    return git(project, "rev-list", "--topo-order", "--stdin", stdin=revisions).split()
+
+
+def reflog(project: str, branch: str) -> list[ReflogEntry]:
+    """Where a branch has been, latest first. It is empty if the branch is gone, or git keeps no log of it."""
+    options = ("--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%H %gd %gs")
+    lines = run_git(project, "log", *options, f"refs/heads/{branch}", "--").stdout
+    return [ReflogEntry(*found) for found in re.findall(r"^(\w+) \S*@\{(\d+)\} (.*)", lines, re.MULTILINE)]
 
 
 def changed_paths(project: str, old: str, new: str, kinds: str = "ADMT") -> list[str]:

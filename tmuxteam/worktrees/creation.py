@@ -1,9 +1,11 @@
 """Make worktrees, side by side, each ready for work."""
 
 import os
+import re
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from tmuxteam.base import paths
@@ -61,25 +63,40 @@ def assign(team: Team, member: Member, setup: str) -> None:
     if os.path.lexists(path):
         raise TeamError(f"{path} already exists. Move it away, or pick another name for the team or member.")
     member.worktree = Worktree(str(path), branch, target=current_branch(project), setup=setup)
+    member.worktree.guarded = _driver_scripts(project)
     member.cwd = str(path / Path(member.cwd).relative_to(project))
 
 
-def check_out(project: str, folder: str, copied: list[str], workers: int = 0) -> None:
-    """Fill a worktree that git has only registered. With no `workers`, git uses every core."""
+def _driver_scripts(project: str) -> list[str]:
+    """The project's own files that the user's filters and merge drivers run, as they would when we commit."""
+    drivers = git(project, "config", "--get-regexp", r"^(filter\..*|merge\..*\.driver)$", may_be_no=True)
+    words = {os.path.normpath(word) for word in re.findall(r"[\w./-]+", drivers) if not os.path.isabs(word)}
+    return sorted(word for word in words if os.path.isfile(f"{project}/{word}"))
+
+
+def check_out(sources: list[str], folder: str, copied: list[str], workers: int = 0) -> None:
+    """Fill a worktree that git has only registered. The first source is the user's checkout.
+
+    With no `workers`, git uses every core.
+    """
     git(folder, "read-tree", "--reset", "-u", "HEAD", settings={"checkout.workers": str(workers)})
-    submodules.fill(project, folder)
-    furnishings.copy_files(project, folder, copied)
+    submodules.fill(sources, folder)
+    furnishings.copy_files(sources[0], folder, copied)
 
 
 class Builder:
     def __init__(
-        self, team: Team, env_of: Callable[[Member], Mapping[str, str]], progress: Progress, ending: threading.Event
+        self,
+        team: Team,
+        env_of: Callable[[Member], Mapping[str, str]],
+        progress: Progress,
+        unwanted: Callable[[str], bool],
     ) -> None:
         self._team = team
         self._project = team.config.project
         self._env_of = env_of
         self._progress = progress
-        self._ending = ending
+        self._unwanted = unwanted  # whether a member, or its whole team, has been stopped meanwhile
         self._failed = threading.Event()
 
     def make_missing(self, members: list[Member], all_or_none: bool) -> dict[str, str]:
@@ -111,25 +128,26 @@ class Builder:
     def _make(self, member: Member, copied: list[str], workers: int) -> None:
         worktree = member.worktree
         assert worktree
-        if self._gives_up():
-            raise TeamError(f"The worktree of {member.name} was not made, since the team is ending.")
+        if self._gives_up(member):
+            raise TeamError(f"The worktree of {member.name} was not made, since it was stopped.")
         try:
             self._register(member, worktree)
-            check_out(self._project, worktree.path, copied, workers)
+            check_out([self._project], worktree.path, copied, workers)
         except (GitError, OSError) as error:
             raise TeamError(f"The worktree of {member.name} could not be made: {explain(error)}") from None
         Path(member.cwd).mkdir(parents=True, exist_ok=True)
         if worktree.setup:
             env = own_code.setup_environment(self._project, worktree.path, self._env_of(member))
             folder = folder_in(self._team, worktree.path)
-            run_script(f"The setup of {member.name}", worktree.setup, folder, env, self._progress, self._gives_up)
+            gives_up = partial(self._gives_up, member)
+            run_script(f"The setup of {member.name}", worktree.setup, folder, env, self._progress, gives_up)
         else:
             link_dependencies(self._project, worktree.path)
         furnishings.Furnishings(self._team, member.name, worktree.path).record()
         unfinished_marker(self._team, member.name).unlink()
 
-    def _gives_up(self) -> bool:
-        return self._failed.is_set() or self._ending.is_set()
+    def _gives_up(self, member: Member) -> bool:
+        return self._failed.is_set() or self._unwanted(member.name)
 
     def _register(self, member: Member, worktree: Worktree) -> None:
         discard_unfinished(self._team, member)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from tmuxteam.base.errors import TeamError
-from tmuxteam.base.git import PLAIN_MERGE, git, run_git
+from tmuxteam.base.git import PLAIN_MERGE, GitError, git, run_git
 from tmuxteam.base.text import some
 from tmuxteam.worktrees.checkouts import (
     OUR_BRANCHES,
@@ -12,6 +12,7 @@ from tmuxteam.worktrees.checkouts import (
     in_the_way,
     merge_settings,
     operation_in,
+    rehearse_checkout,
     target_tip,
 )
 from tmuxteam.worktrees.commits import branch_tip
@@ -32,15 +33,19 @@ class Destination:
 
     def obstacle(self, commit: str) -> str:
         """Why the user's own files keep a commit from landing, if they do."""
-        if not self.in_checkout:
+        if not self.in_checkout or commit == self.onto:
             return ""
         files = in_the_way(self.project, self.onto, commit)
-        if not files:
-            return ""
-        return (
-            f"It would overwrite your own uncommitted {some(files)}. "
-            "Commit, stash or move them, or land it with `--to BRANCH`."
-        )
+        if files:
+            return (
+                f"It would overwrite your own uncommitted {some(files)}. "
+                "Commit, stash or move them, or land it with `--to BRANCH`."
+            )
+        try:
+            rehearse_checkout(self.project, self.onto, commit)
+        except GitError as error:
+            return f"Your checkout cannot take it, though `--to BRANCH` could. {error}"
+        return ""
 
     def move_to(self, commit: str) -> None:
         """Hooks, a check or a request can take long, so everything is looked at again."""

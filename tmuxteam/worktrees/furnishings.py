@@ -8,6 +8,7 @@ from pathlib import Path
 from tmuxteam.base.files import load, save
 from tmuxteam.base.git import git_paths
 from tmuxteam.store.team import Team
+from tmuxteam.worktrees import submodules
 from tmuxteam.worktrees.checkouts import files_under, ignored_in
 
 # Tools make these again, so where git ignores them they are no reason to keep a worktree.
@@ -61,6 +62,8 @@ def _ignored_files(folder: str) -> list[str]:
             found.append(path)
         elif not REBUILT.search(path):
             found += files_under(folder, path)
+    for path in submodules.filled(folder):
+        found += [f"{path}/{inner}" for inner in _ignored_files(f"{folder}/{path}")]
     return [path for path in dict.fromkeys(found) if not REBUILT.search(path)]
 
 
@@ -77,6 +80,9 @@ class Furnishings:
         save(self._file, self._signatures)
 
     def _signature(self, path: str) -> Signature:
+        if path.endswith("/"):  # a repository of its own, whose index git rewrites at a mere look
+            parts = [self._signature(each) for each in files_under(self._folder, path) if each != f"{path}.git/index"]
+            return (sum(size for size, _ in parts), max((changed for _, changed in parts), default=0))
         try:
             status = os.lstat(os.path.join(self._folder, path))
         except (FileNotFoundError, NotADirectoryError):

@@ -3,93 +3,138 @@
 Git alone would take a commit that the user has dropped, or work that has landed as a squash, for new.
 """
 
-from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
 
 from tmuxteam.base.git import git
 from tmuxteam.store.landings import Landing
-from tmuxteam.store.roster import Worktree
+from tmuxteam.store.roster import Member, Worktree
 from tmuxteam.store.team import Team
 from tmuxteam.worktrees.checkouts import OUR_BRANCHES
-from tmuxteam.worktrees.commits import branch_tip, existing, holds, make_commit, tree_of
+from tmuxteam.worktrees.commits import commits_in, existing, holds, make_commit, reflog, tree_of
+
+# These move the user's branch to a commit that need not be their own.
+NOT_THE_USERS = ("merge ", "tmuxteam merge", "reset:", "branch:")
+
+
+class Line(NamedTuple):
+    """A line of work."""
+
+    tip: str
+    settled: list[str]  # the commits whose history is no part of it
 
 
 class History:
     def __init__(self, team: Team) -> None:
         self.project = team.config.project
+        roster = team.roster()
         record = team.landings.read()
-        self._worktrees = [member.worktree for member in team.roster().members if member.worktree]
+        self.landings = record.landings
         self._given = record.given
-        alive = existing(self.project, [landing.commit for landing in record.landings])
-        self.landings = [landing for landing in record.landings if landing.commit in alive]
-        self._settled: dict[str, list[str]] = {}
+        self._worktrees = [member.worktree for member in roster.members if member.worktree]
+        self._began = roster.created_at // 1000
 
-    def base_of(self, worktree: Worktree) -> str:
+    @cached_property
+    def _users_own(self) -> list[str]:
+        """The user's commits that a worktree may have. A member can also merge the target branch by itself."""
+        commits = [*self._given, *map(self._base_of, self._worktrees)]
+        for target in sorted({worktree.target for worktree in self._worktrees if worktree.target}):
+            for entry in reflog(self.project, target):
+                if int(entry.seconds) >= self._began and not entry.action.startswith(NOT_THE_USERS):
+                    commits.append(entry.commit)
+        return existing(self.project, commits)
+
+    def _base_of(self, worktree: Worktree) -> str:
         """The first release recorded no base, but git's log of the branch may still have it."""
-        if worktree.base or not branch_tip(self.project, worktree.branch):
+        if worktree.base:
             return worktree.base
-        options = ("--walk-reflogs", "--no-show-signature", "--format=%H %gs")
-        entries = git(self.project, "log", *options, f"refs/heads/{worktree.branch}", "--").splitlines()
-        if entries and " branch: Created from " in entries[-1]:
-            return entries[-1].split()[0]
+        entries = reflog(self.project, worktree.branch)
+        if entries and entries[-1].action.startswith("branch: Created from"):
+            return entries[-1].commit
         return ""
 
-    def landings_in(self, holders: Iterable[str]) -> list[Landing]:
-        holders = list(holders)
-        return [landing for landing in self.landings if holds(self.project, holders, landing.commit)]
+    def landings_in(self, holders: list[str]) -> list[Landing]:
+        commits = existing(self.project, [landing.commit for landing in self.landings])
+        held = set(commits).difference(commits_in(self.project, commits, holders))
+        return [landing for landing in self.landings if landing.commit in held]
 
-    def landed_in(self, holders: Iterable[str]) -> list[str]:
+    def landed_in(self, holders: list[str]) -> list[str]:
         """The teammates' commits whose work these commits hold, with or without its history."""
-        return existing(self.project, [tip for landing in self.landings_in(holders) for tip in landing.tips])
+        landed = [tip for landing in self.landings_in(holders) for tips in landing.tips.values() for tip in tips]
+        return existing(self.project, landed)
 
-    def settled_at(self, onto: str) -> list[str]:
-        """The commits that are not new to `onto`, though they may not be in its history."""
-        if onto not in self._settled:
-            handed_out = [*self._given, *map(self.base_of, self._worktrees)]
-            users_own = existing(self.project, map(self._before_landings, handed_out))
-            self._settled[onto] = users_own + self.landed_in([onto])
-        return self._settled[onto]
+    def new_lines(self, member: Member, tips: list[str], holders: list[str]) -> list[Line]:
+        """The work at these tips of a member that the holders lack, oldest first."""
+        landed = self.landed_in(holders)
+        lines = []
+        for tip in self._undone(member, tips, holders + landed):
+            earlier = [commit for commit in self._users_own if not holds(self.project, [commit], tip)]
+            lines.append(Line(tip, earlier + landed))
+        settled = self._users_own + landed
+        known = holders + settled + [line.tip for line in lines]
+        return lines + [Line(tip, settled) for tip in tips if not holds(self.project, known, tip)]
 
-    def _before_landings(self, commit: str) -> str:
-        """If the user undoes a merge, its work is new again."""
-        for landing in reversed(self.landings):
-            if landing.commit == commit:
-                commit = landing.onto
-        return commit
+    def _undone(self, member: Member, tips: list[str], holders: list[str]) -> list[str]:
+        """Its work that landed once, and that the user has taken off their branch again.
 
-    def is_new(self, tip: str, onto: str) -> bool:
-        return not holds(self.project, [onto, *self.settled_at(onto)], tip)
-
-    def counterpart(self, tip: str, onto: str, settled: list[str] | None = None) -> str:
-        """What to merge `tip` with so that only its new work counts.
-
-        That is `onto` itself, or else a stand-in with the same files whose history has the settled part of `tip` too.
+        Such work needs a line of its own where it would be dropped with the user's commits that came after it, and
+        where the member's branch has moved on to a squash of it.
         """
-        if settled is None:
-            settled = self.settled_at(onto)
-        bases = git(self.project, "merge-base", "--all", tip, onto, *settled, may_be_no=True).split()
+        project = self.project
+        once_landed = existing(project, [tip for each in self.landings for tip in each.tips.get(member.name, [])])
+        dropped = set(commits_in(project, self._users_own, holders))
+        left_behind = set(commits_in(project, once_landed, holders + tips))
+        undone = [tip for tip in once_landed if tip in dropped or tip in left_behind]
+        if dropped:  # the user may have merged its branch by hand
+            undone += [commit for commit in self._commits_by(member) if commit in dropped][:1]
+        return [commit for commit in reversed(commits_in(project, undone, holders)) if commit in undone]
+
+    def _commits_by(self, member: Member) -> list[str]:
+        assert member.worktree
+        entries = reflog(self.project, member.worktree.branch)
+        return [entry.commit for entry in entries if entry.action.startswith(("commit", "cherry-pick", "revert"))]
+
+    def settled_for_sync(self, member: Member, head: str, onto: str) -> list[str]:
+        """What the user has dropped leaves a worktree too, unless the member's own work would go with it."""
+        landed = self.landed_in([onto])
+        if self._undone(member, [head], [onto, *landed]):
+            return landed
+        return self._users_own + landed
+
+    def counterpart(self, line: Line, onto: str) -> str:
+        """What to merge a line with so that only its new work counts.
+
+        That is `onto` itself, or else a stand-in with the same files whose history has the line's settled part too.
+        """
+        bases = git(self.project, "merge-base", "--all", line.tip, onto, *line.settled, may_be_no=True).split()
         missing = sorted(base for base in bases if not holds(self.project, [onto], base))
         if not missing:
             return onto
         message = f"The files of {onto[:12]}, in place of earlier history"
         return make_commit(self.project, tree_of(self.project, onto), [onto, *missing], message)
 
-    def is_spent(self, tip: str, worktree: Worktree) -> bool:
-        """Whether a commit may go: it has no work, or a branch of the user's holds it or the squash of it."""
-        if tip == self.base_of(worktree):
-            return True
-        branches = self._user_branch_tips()
-        return holds(self.project, branches + self.landed_in(branches), tip)
+    def start_of(self, line: Line, onto: str) -> str:
+        """The commit to compare a line with, in order to see its work."""
+        return git(self.project, "merge-base", line.tip, onto, *line.settled, may_be_no=True) or onto
 
-    def _user_branch_tips(self) -> list[str]:
-        """A branch that a teammate has made and is on is not the user's."""
-        fields = "--format=%(objectname) %(refname:lstrip=2) %(worktreepath)"
+    def is_spent(self, member: Member, tips: list[str]) -> bool:
+        """Whether all of a member's work is held by a branch of the user's, as it is or as a squash of ours."""
+        return not self.new_lines(member, tips, self._user_branch_tips(member, tips))
+
+    def _user_branch_tips(self, member: Member, tips: list[str]) -> list[str]:
+        """A branch that only marks a commit of the member's may be its own, unless the user is on it."""
+        assert member.worktree
+        marks = {*tips, *self._commits_by(member)}.difference(landing.commit for landing in self.landings)
         ours = [worktree.path for worktree in self._worktrees]
-        tips = []
+        fields = "--format=%(objectname) %(refname:lstrip=2) %(worktreepath)"
+        found = []
         for line in git(self.project, "for-each-ref", fields, "refs/heads").splitlines():
             tip, branch, folder = line.split(" ", 2)
-            if not branch.startswith(OUR_BRANCHES) and folder not in ours:
-                tips.append(tip)
-        return tips
+            if branch.startswith(OUR_BRANCHES) or folder in ours:
+                continue
+            if folder or branch == member.worktree.target or tip not in marks:
+                found.append(tip)
+        return found
 
 
 def record_given(team: Team, commit: str) -> None:

@@ -13,13 +13,13 @@ from tmuxteam.store.board import Status
 from tmuxteam.store.events import Event
 from tmuxteam.store.landings import Landing
 from tmuxteam.store.team import Team
-from tmuxteam.worktrees.checkouts import ignored_in
-from tmuxteam.worktrees.commits import changed_paths, holds, tree_of
+from tmuxteam.worktrees.commits import changed_paths, holds, make_commit, merge_trees, tree_of
 from tmuxteam.worktrees.history import History
 from tmuxteam.worktrees.rehearsal import Rehearsal, Step
 from tmuxteam.worktrees.removal import remove_spent
 from tmuxteam.worktrees.scratch import Scratch, has_identity, scratch_at
 from tmuxteam.worktrees.snapshots import worktree_lock
+from tmuxteam.worktrees.user_hooks import COMMIT_HOOKS, UserHooks
 from tmuxteam.worktrees.work import from_team_folder
 
 SUBJECT_WIDTH = 72
@@ -28,7 +28,7 @@ SUBJECT_WIDTH = 72
 class MergeOptions(Struct):
     to: str | None = None
     squash: bool = False
-    check: str = ""
+    checks: list[str] = []
     message: str = ""
     force: bool = False
 
@@ -38,18 +38,20 @@ class Landed(NamedTuple):
     notes: list[str]
 
 
-def run_check(rehearsal: Rehearsal, command: str, progress: Progress) -> None:
+def run_check(rehearsal: Rehearsal, checks: list[str], progress: Progress) -> None:
     """For a dry run, which makes no commit of the user's."""
-    with scratch_at(rehearsal.team, rehearsal.result, progress) as scratch:
+    hooks = _hooks_for(rehearsal)
+    with scratch_at(rehearsal.team, rehearsal.result, rehearsal.destination.branch, hooks, progress) as scratch:
         scratch.fill(_setup_of(rehearsal))
-        scratch.check(command)
+        scratch.check(checks)
 
 
 def land(rehearsal: Rehearsal, options: MergeOptions, progress: Progress) -> Landed:
     team = rehearsal.team
+    hooks = _hooks_for(rehearsal)
     try:
-        with scratch_at(team, rehearsal.result, progress) as scratch:
-            landings = _check_and_commit(rehearsal, options, scratch, progress)
+        with scratch_at(team, rehearsal.result, rehearsal.destination.branch, hooks, progress) as scratch:
+            landings = _check_and_commit(rehearsal, options, scratch, hooks.has(*COMMIT_HOOKS), progress)
     except EXPECTED as error:
         raise TeamError(f"Nothing was merged. {explain(error)}") from None
     commit = landings[-1].commit
@@ -64,6 +66,8 @@ def land(rehearsal: Rehearsal, options: MergeOptions, progress: Progress) -> Lan
     for step in rehearsal.steps:  # the report needs these, since git can no longer say who changed what
         paths = from_team_folder(team, [change.path for change in step.files])
         team.record(*(Event(step.work.name, "edit", path) for path in paths))
+    if rehearsal.destination.in_checkout:
+        notes += hooks.run_post_merge(progress)
     return Landed(commit, notes)
 
 
@@ -79,59 +83,72 @@ def _setup_of(rehearsal: Rehearsal) -> str:
     return next(filter(None, setups), "")
 
 
+def _hooks_for(rehearsal: Rehearsal) -> UserHooks:
+    project = rehearsal.team.config.project
+    return UserHooks(project, changed_paths(project, rehearsal.destination.onto, rehearsal.result))
+
+
 def _check_and_commit(
-    rehearsal: Rehearsal, options: MergeOptions, scratch: Scratch, progress: Progress
+    rehearsal: Rehearsal, options: MergeOptions, scratch: Scratch, has_hooks: bool, progress: Progress
 ) -> list[Landing]:
     project = rehearsal.team.config.project
-    if options.check or scratch.has_hooks:
+    if options.checks or has_hooks:
         scratch.fill(_setup_of(rehearsal))
-    if options.check:
-        scratch.check(options.check)
-    if scratch.has_hooks:
+    scratch.check(options.checks)
+    if has_hooks:
         progress("Committing, with your git hooks.")
     groups = [rehearsal.steps] if options.squash else [[step] for step in rehearsal.steps]
     history = History(rehearsal.team)
     landings = []
     commit = rehearsal.destination.onto
+    rehearsed = commit
     for steps in groups:
-        landings.append(_commit(rehearsal, options, scratch, history, steps, commit))
-        commit = landings[-1].commit
-    if tree_of(project, commit) == tree_of(project, rehearsal.result):
-        return landings
-    ignored = ignored_in(project, changed_paths(project, rehearsal.result, commit, "A"))
-    if ignored:
-        raise TeamError(f"One of your git hooks added {some(ignored)}, which your checkout ignores.")
-    if options.check:
+        tree = _with_hooks_changes(project, rehearsed, commit, steps[-1].result)
+        commit = _commit(rehearsal, options, scratch, history, steps, tree, commit)
+        landings.append(Landing(commit, {step.work.name: step.tips for step in steps}, time.time()))
+        rehearsed = steps[-1].result
+    if options.checks and tree_of(project, commit) != tree_of(project, rehearsed):
         progress("Your git hooks changed the result, so it is checked again.")
-        scratch.check(options.check)
+        scratch.check(options.checks)
     return landings
 
 
+def _with_hooks_changes(project: str, rehearsed: str, committed: str, following: str) -> str:
+    """The next step's files, with whatever the hooks made of the step before it."""
+    tree = tree_of(project, committed)
+    if tree != tree_of(project, rehearsed):
+        merged = merge_trees(project, make_commit(project, tree, [rehearsed], "Hooks"), following)
+        if not merged.conflicts:  # or else the hooks get the same files again
+            return merged.tree
+    return tree_of(project, following)
+
+
 def _commit(
-    rehearsal: Rehearsal, options: MergeOptions, scratch: Scratch, history: History, steps: list[Step], parent: str
-) -> Landing:
+    rehearsal: Rehearsal,
+    options: MergeOptions,
+    scratch: Scratch,
+    history: History,
+    steps: list[Step],
+    tree: str,
+    parent: str,
+) -> str:
+    """Returns the parent itself if there is nothing to commit."""
     project = history.project
-    tips = [tip for step in steps for tip in step.tips]
     names = [step.work.name for step in steps]
-    tree = tree_of(project, steps[-1].result)
     merged = []
     if not options.squash and not rehearsal.why_flattened:
-        merged = [tip for tip in tips if not holds(project, [parent], tip)]
-    # The user may have amended or rebased an earlier squash of this same work.
-    landed_before = all(any(tip in landing.tips for landing in history.landings) for tip in tips)
-    commit = parent
-    if tree != tree_of(project, parent) or (merged and not landed_before):
-        message = options.message or _message(rehearsal, history, names, is_merge=bool(merged))
-        commit = scratch.commit(tree, parent, merged, message)
-    return Landing(commit, parent, tips, names, time.time())
+        merged = [tip for step in steps for tip in step.tips if not holds(project, [parent], tip)]
+    # The user may have amended or rebased an earlier landing of this same work.
+    landed_before = {tip for landing in history.landings for tips in landing.tips.values() for tip in tips}
+    if tree == tree_of(project, parent) and landed_before.issuperset(merged):
+        return parent
+    return scratch.commit(tree, parent, merged, options.message or _message(rehearsal, history, names, bool(merged)))
 
 
 def _message(rehearsal: Rehearsal, history: History, names: list[str], is_merge: bool) -> str:
     """It lists the tasks that these teammates have completed since their work last landed."""
     team = rehearsal.team
-    since = {
-        name: landing.at for landing in history.landings_in([rehearsal.destination.onto]) for name in landing.names
-    }
+    since = {name: landing.at for landing in history.landings_in([rehearsal.destination.onto]) for name in landing.tips}
     tasks = [
         task
         for task in team.board.all()

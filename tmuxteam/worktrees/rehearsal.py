@@ -10,13 +10,13 @@ from tmuxteam.base.text import some
 from tmuxteam.store.roster import Member
 from tmuxteam.store.team import Team
 from tmuxteam.worktrees import submodules
-from tmuxteam.worktrees.checkouts import ignored_in, target_tip
+from tmuxteam.worktrees.checkouts import ignored_in
 from tmuxteam.worktrees.commits import changed_paths, holds, make_commit, merge_trees
 from tmuxteam.worktrees.destination import Destination, choose_destination
 from tmuxteam.worktrees.diffs import FileChange, file_changes
 from tmuxteam.worktrees.furnishings import Furnishings
-from tmuxteam.worktrees.history import History
-from tmuxteam.worktrees.work import Work, read_work, refused_tasks, with_worktrees
+from tmuxteam.worktrees.history import History, Line
+from tmuxteam.worktrees.work import Work, read_work, spans, with_worktrees
 
 
 @dataclass
@@ -24,10 +24,14 @@ class Step:
     """One teammate's part."""
 
     work: Work
-    tips: list[str]
+    lines: list[Line]
     commits: list[str] = field(default_factory=list)  # a line for each
     files: list[FileChange] = field(default_factory=list)
     result: str = ""  # a commit with this part and those before it, or "" at a conflict
+
+    @property
+    def tips(self) -> list[str]:
+        return [line.tip for line in self.lines]
 
 
 @dataclass
@@ -66,33 +70,38 @@ def rehearse(team: Team, names: list[str], to: str | None, force: bool) -> Rehea
     project = team.config.project
     history = History(team)
     works = [read_work(team, member) for member in with_worktrees(team, names)]
-    unmerged = [work for work in works if _new_tips(history, work, target_tip(project, work.worktree))]
+    unmerged = [work for work in works if spans(history, work)]
     destination = choose_destination(project, unmerged, to)
     rehearsal = Rehearsal(team, destination, destination.onto)
     if git(project, "config", "--type=bool", "commit.gpgSign", may_be_no=True) == "true":
         rehearsal.why_flattened = "you sign your commits"
-    refused = refused_tasks(team)
+    stashes = git(project, "stash", "list", "--no-show-signature", "--format=%gs")
     for work in works:
-        tips = _new_tips(history, work, destination.onto) if to or work in unmerged else []
-        _examine(rehearsal, work, bool(tips), refused.get(work.name, []), force)
-        if tips:
-            _add_step(rehearsal, history, Step(work, tips))
+        lines = []
+        if to or work in unmerged:
+            lines = history.new_lines(work.member, work.tips, [destination.onto])
+        _examine(rehearsal, work, bool(lines), force)
+        if f"n {work.worktree.branch}:" in stashes:
+            rehearsal.notes.append(
+                f"{work.name} has put work in git's stash, which is not merged. See `git stash list`."
+            )
+        if lines:
+            _add_step(rehearsal, history, Step(work, lines))
     obstacle = destination.obstacle(rehearsal.result)
     if obstacle:
         rehearsal.refusals.append(obstacle)
     return rehearsal
 
 
-def _new_tips(history: History, work: Work, onto: str) -> list[str]:
-    return [tip for tip in work.tips if history.is_new(tip, onto)]
-
-
-def _examine(rehearsal: Rehearsal, work: Work, has_work: bool, refused: list[str], force: bool) -> None:
+def _examine(rehearsal: Rehearsal, work: Work, has_work: bool, force: bool) -> None:
     """Note whatever says that a teammate's work is unfinished, or would land only in part."""
     name = work.name
     doubts = [f"Not all the work of {name} can land. {sentence}" for sentence in work.left_out]
     if work.is_dirty and is_busy(work.member):
         doubts.append(f"{name} is still working, with uncommitted changes. Wait for it, or stop it.")
+    elif work.is_dirty:
+        rehearsal.notes.append(f"The work of {name} includes uncommitted changes, which may be a draft.")
+    refused = work.worktree.refused
     if refused and has_work:
         doubts.append(f"A TaskCompleted hook refused the work of {name} on task #{', #'.join(refused)}.")
     if force:
@@ -113,36 +122,33 @@ def _examine(rehearsal: Rehearsal, work: Work, has_work: bool, refused: list[str
 
 def _add_step(rehearsal: Rehearsal, history: History, step: Step) -> None:
     project = history.project
-    onto = rehearsal.destination.onto
-    settled = history.settled_at(onto)
     result = rehearsal.result
-    for tip in step.tips:
-        _describe(rehearsal, history, step, tip)
+    for line in step.lines:
+        _describe(rehearsal, history, step, line)
     rehearsal.steps.append(step)
-    for tip in step.tips:
-        counterpart = history.counterpart(tip, result, settled)
-        merged = merge_trees(project, counterpart, tip)
+    for line in step.lines:
+        counterpart = history.counterpart(line, result)
+        merged = merge_trees(project, counterpart, line.tip)
         if merged.conflicts:
-            rehearsal.conflicts.append(_trace(rehearsal, history, step, tip, merged.conflicts))
+            rehearsal.conflicts.append(_trace(rehearsal, history, step, line, merged.conflicts))
             return
-        result = make_commit(project, merged.tree, [counterpart, tip], f"Merge the work of {step.work.name}")
-    rehearsal.refusals += _unfit(project, step.work, rehearsal.result, result)
+        result = make_commit(project, merged.tree, [counterpart, line.tip], f"Merge the work of {step.work.name}")
+    _check_fit(rehearsal, step.work, result)
     step.result = result
     rehearsal.result = result
 
 
-def _describe(rehearsal: Rehearsal, history: History, step: Step, tip: str) -> None:
+def _describe(rehearsal: Rehearsal, history: History, step: Step, line: Line) -> None:
     """List a line of work, and see whether its commits can land as they are."""
     project = history.project
     name = step.work.name
     onto = rehearsal.destination.onto
-    counterpart = history.counterpart(tip, onto)
+    counterpart = history.counterpart(line, onto)
     options = ("--reverse", "--topo-order", "--no-commit-header", "--format=%H %s")
-    lines = git(project, "rev-list", *options, tip, f"^{counterpart}").split("\n")
-    commits = [line.partition(" ") for line in lines if line]
+    entries = git(project, "rev-list", *options, line.tip, f"^{counterpart}").split("\n")
+    commits = [entry.partition(" ") for entry in entries if entry]
     step.commits += [f"{commit[:8]} {subject}" for commit, _, subject in commits]
-    base = git(project, "merge-base", tip, counterpart, may_be_no=True)
-    step.files += file_changes(project, base or onto, tip)
+    step.files += file_changes(project, history.start_of(line, onto), line.tip)
     if counterpart != onto:
         rehearsal.why_flattened = f"{name} started from commits that {rehearsal.destination.name} does not have"
     new_files = ("--stdin", "-r", "-c", "-z", "--name-only", "--no-commit-id", "--diff-filter=A")
@@ -151,28 +157,30 @@ def _describe(rehearsal: Rehearsal, history: History, step: Step, tip: str) -> N
         rehearsal.why_flattened = f"a commit of {name} has a file that you ignore"
 
 
-def _trace(rehearsal: Rehearsal, history: History, step: Step, tip: str, files: list[str]) -> Conflict:
+def _trace(rehearsal: Rehearsal, history: History, step: Step, line: Line, files: list[str]) -> Conflict:
     """Find what a teammate's work conflicts with: the branch, or else the work of one who came before it."""
     project = history.project
     destination = rehearsal.destination
     name = step.work.name
-    counterpart = history.counterpart(tip, destination.onto)
-    with_branch = merge_trees(project, counterpart, tip).conflicts
+    counterpart = history.counterpart(line, destination.onto)
+    with_branch = merge_trees(project, counterpart, line.tip).conflicts
     if with_branch:
         return Conflict(name, with_branch, destination.name, "", counterpart)
-    earlier = [other for other in rehearsal.steps if other.result and not holds(project, [tip], other.tips[-1])]
-    sharing = [other for other in earlier if any(change.path in files for change in other.files)]
-    for other in sharing + earlier:
+    earlier = [other for other in rehearsal.steps if other.result and not holds(project, [line.tip], other.tips[-1])]
+    sharing = [other for other in earlier if not set(files).isdisjoint(change.path for change in other.files)]
+    if earlier:
+        other = (sharing or earlier)[0]
         return Conflict(name, files, f"the work of {other.work.name}", other.work.name, other.tips[-1])
     return Conflict(name, files, f"its own branch {step.work.worktree.branch}", name, step.tips[0])
 
 
-def _unfit(project: str, work: Work, before: str, after: str) -> list[str]:
-    """What a teammate has committed by itself that must not land, even by force."""
-    refusals = []
+def _check_fit(rehearsal: Rehearsal, work: Work, after: str) -> None:
+    """Refuse what a teammate has committed by itself that must not land, even by force."""
+    project = rehearsal.team.config.project
+    before = rehearsal.result
     ignored = ignored_in(project, changed_paths(project, before, after, "A"))
     if ignored:
-        refusals.append(
+        rehearsal.refusals.append(
             f"{work.name} has committed {some(ignored)}, which your checkout ignores. "
             f"Have it run `git rm` on that in {work.worktree.path}, or stop ignoring it."
         )
@@ -181,10 +189,10 @@ def _unfit(project: str, work: Work, before: str, after: str) -> list[str]:
         _, mode, _, commit, _ = details.split()
         if mode != submodules.GITLINK:
             continue
+        rehearsal.notes.append(f"The submodule {path} moves to another commit: `git submodule update` follows it.")
         is_declared = path in submodules.declared_in(project, after)
         if not is_declared or not submodules.is_elsewhere(Path(project, path), Path(work.worktree.path, path), commit):
-            refusals.append(
+            rehearsal.refusals.append(
                 f"{work.name} has committed {path} as a link to a repository that only its worktree has, "
                 "so an empty folder would land."
             )
-    return refusals

@@ -15,7 +15,7 @@ from tmuxteam.base.logs import logged
 from tmuxteam.base.text import some
 from tmuxteam.store.roster import Member
 from tmuxteam.store.team import Team
-from tmuxteam.worktrees.checkouts import git_folder
+from tmuxteam.worktrees.checkouts import OUR_BRANCHES, git_folder
 from tmuxteam.worktrees.commits import branch_tip
 from tmuxteam.worktrees.furnishings import Furnishings
 from tmuxteam.worktrees.history import History
@@ -40,6 +40,10 @@ def scratch_folder(team: Team) -> Path:
     return paths.worktree_folders(team.root, team.name)[0] / "_merge"  # no member can have this name
 
 
+def scratch_branches(team: Team) -> str:
+    return f"{OUR_BRANCHES}{team.name}/_merge/"
+
+
 def _what_it_has(team: Team, history: History, work: Work) -> str:
     """What would be lost with a member's worktree and branch, or "" if nothing would."""
     snapshot = work.snapshot
@@ -47,7 +51,7 @@ def _what_it_has(team: Team, history: History, work: Work) -> str:
         return f"a {snapshot.operation} under way"
     if work.is_dirty:
         return "uncommitted changes"
-    if not all(history.is_spent(tip, work.worktree) for tip in work.tips):
+    if not history.is_spent(work.member, work.tips):
         return "unmerged commits" if spans(history, work) else "commits that no branch of yours holds"
     if not snapshot:
         return ""
@@ -109,7 +113,14 @@ def remove_spent(team: Team, members: list[Member]) -> None:
     with ThreadPoolExecutor() as pool:
         list(pool.map(remove, members))
     with suppress(TeamError, OSError), scratch_lock(team):  # a `merge` that was killed leaves its checkout
-        delete_checkout(team, scratch_folder(team))
+        delete_scratch(team)
+
+
+def delete_scratch(team: Team) -> None:
+    delete_checkout(team, scratch_folder(team))
+    pattern = f"refs/heads/{scratch_branches(team)}"
+    for branch in git(team.config.project, "for-each-ref", "--format=%(refname:lstrip=2)", pattern).splitlines():
+        _delete_branch(team, branch)
 
 
 def discard_unfinished(team: Team, member: Member) -> None:

@@ -15,12 +15,12 @@ from tmuxteam.base.text import some
 from tmuxteam.store.roster import Member
 from tmuxteam.store.team import Team
 from tmuxteam.worktrees import submodules
-from tmuxteam.worktrees.checkouts import git_folder, ignored_in, operation_in
+from tmuxteam.worktrees.checkouts import git_folder, ignored_in, operation_in, passes_link
 from tmuxteam.worktrees.commits import make_commit, tree_of
 from tmuxteam.worktrees.furnishings import REBUILT, Furnishings
 
 BYTECODE = re.compile(r"(^|/)__pycache__/")  # it is never committed, even where nothing ignores it
-CONFLICT_MARKER = re.compile(rb"^(<{7}|>{7}) ", re.MULTILINE)
+CONFLICT_MARKER = re.compile(rb"^(<{7,}|>{7,}) ", re.MULTILINE)
 LOCK_SECONDS = 60
 
 
@@ -37,10 +37,17 @@ class Snapshot:
     def is_dirty(self) -> bool:
         return self.commit != self.head
 
-    def with_markers(self) -> list[str]:
-        """The conflicts that show in the files. Editing them away resolves a conflict, with no `git add`."""
-        paths = [path for path in self.unmerged if Path(self.folder, path).is_file()]
-        return [path for path in paths if CONFLICT_MARKER.search(Path(self.folder, path).read_bytes())]
+    def unresolved(self) -> list[str]:
+        """Editing or deleting a file resolves its conflict, with no `git add`. Not every conflict has markers."""
+        began = 0
+        if self.operation == "merge":
+            began = (git_folder(self.folder) / "MERGE_HEAD").stat().st_mtime_ns
+        found = []
+        for path in self.unmerged:
+            file = Path(self.folder, path)
+            if file.is_file() and (file.lstat().st_mtime_ns <= began or CONFLICT_MARKER.search(file.read_bytes())):
+                found.append(path)
+        return found
 
     def keep(self) -> None:
         """Make it the worktree's last commit."""
@@ -80,9 +87,10 @@ def take_snapshot(team: Team, member: Member, message: str = "", now: float = 0)
     parents = [head]
     if snapshot.operation == "merge":
         parents += (own_folder / "MERGE_HEAD").read_text().split()
-    paths = _changed_files(project, snapshot, Furnishings(team, member.name, folder))
     with tempfile.TemporaryDirectory(prefix="tmuxteam-index-") as scratch:
         env = {"GIT_INDEX_FILE": shutil.copy2(own_folder / "index", scratch)}
+        _clear_flags(folder, env)
+        paths = _changed_files(project, snapshot, Furnishings(team, member.name, folder), env)
         ignored = ignored_in(project, _new_files(folder, parents, paths))
         allowed = set(paths).difference(ignored)
         _stage(folder, sorted(allowed), ignored, env)
@@ -94,13 +102,23 @@ def take_snapshot(team: Team, member: Member, message: str = "", now: float = 0)
     return snapshot
 
 
-def _changed_files(project: str, snapshot: Snapshot, furnishings: Furnishings) -> list[str]:
+def _clear_flags(folder: str, env: dict[str, str]) -> None:
+    """Git does not look at a file that is marked as unchanged, or as outside a sparse checkout."""
+    entries = [entry for entry in git_paths(folder, "ls-files", "-v", env=env) if not entry.startswith("H")]
+    assumed = [entry[2:] for entry in entries if entry[0] in "hs"]
+    skipped = [entry[2:] for entry in entries if entry[0] in "Ss" and os.path.lexists(f"{folder}/{entry[2:]}")]
+    for option, paths in (("--no-assume-unchanged", assumed), ("--no-skip-worktree", skipped)):
+        if paths:
+            git(folder, "update-index", option, "-z", "--stdin", stdin=nul_ended(paths), env=env)
+
+
+def _changed_files(project: str, snapshot: Snapshot, furnishings: Furnishings, env: dict[str, str]) -> list[str]:
     """The files that differ from the index. Work in other repositories is noted as left out."""
     folder = snapshot.folder
     gitlinks = submodules.listed_in(folder)
     snapshot.left_out += submodules.stranded(project, folder, gitlinks)
     files = list(snapshot.unmerged)
-    for path in git_paths(folder, "ls-files", "--modified", "--others", "--exclude-standard"):
+    for path in git_paths(folder, "ls-files", "--modified", "--others", "--exclude-standard", env=env):
         if path in furnishings or BYTECODE.search(path) or (path in gitlinks and os.path.isdir(f"{folder}/{path}")):
             continue
         if path.endswith("/"):
@@ -131,8 +149,8 @@ def _stage(folder: str, paths: list[str], unwanted: list[str], env: dict[str, st
 
 
 def _is_file(folder: str, path: str) -> bool:
-    full = Path(folder, path)
-    return (full.is_symlink() or full.is_file()) and full.parent.resolve() == Path(folder).resolve() / Path(path).parent
+    full = f"{folder}/{path}"
+    return (os.path.isfile(full) or os.path.islink(full)) and not passes_link(folder, path)
 
 
 def _note_ignored(project: str, snapshot: Snapshot, ignored: list[str]) -> None:

@@ -1,6 +1,7 @@
 """A worktree's submodules. They are cloned from the user's own, which needs no network and no change of settings."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from tmuxteam.base.git import GitError, git, run_git
@@ -36,25 +37,34 @@ def unfilled(project: str) -> list[str]:
     return [path for path in listed_in(project) if not is_filled(Path(project, path))]
 
 
-def fill(project: Path | str, folder: Path | str) -> None:
-    """Bring each submodule that the user has to its recorded commit, unless it holds a member's work."""
+def filled(folder: str) -> list[str]:
+    if not os.path.exists(f"{folder}/.gitmodules"):
+        return []
+    return [path for path in listed_in(folder) if is_filled(Path(folder, path))]
+
+
+def fill(sources: Sequence[Path | str], folder: Path | str) -> None:
+    """Bring each submodule that the user has to its recorded commit, unless it holds a member's work.
+
+    The first of the sources is the user's checkout. The others may have commits that it lacks.
+    """
     if not os.path.exists(f"{folder}/.gitmodules"):
         return
     for path, commit in listed_in(folder).items():
-        source = Path(project, path)
+        originals = [Path(source, path) for source in sources]
         copy = Path(folder, path)
-        if not is_filled(source):
+        if not is_filled(originals[0]):
             continue
         if not is_filled(copy):
             if _has_files(copy):
                 continue
-            _clone(source, copy)
-        elif has_changes(copy) or _has_own_commits(source, copy):
+            _clone(originals[0], copy)
+        elif has_changes(copy) or _has_own_commits(originals[0], copy):
             continue
         if not find_commit(copy, commit):
-            _fetch(source, copy, commit)
+            _fetch(originals, copy, commit)
         git(copy, "checkout", "--quiet", "--detach", commit)
-        fill(source, copy)
+        fill(originals, copy)
 
 
 def _clone(source: Path, copy: Path) -> None:
@@ -65,11 +75,12 @@ def _clone(source: Path, copy: Path) -> None:
         git(copy, "config", "remote.origin.url", url)
 
 
-def _fetch(source: Path, copy: Path, commit: str) -> None:
-    if not find_commit(source, commit):
-        raise GitError(f"The submodule {source} lacks the commit {commit[:12]}. Run `git submodule update`.")
-    settings = {"protocol.file.allow": "always", "protocol.version": "2"}
-    git(copy, "fetch", "--quiet", "--no-recurse-submodules", str(git_folder(source)), commit, settings=settings)
+def _fetch(originals: list[Path], copy: Path, commit: str) -> None:
+    source = next((each for each in originals if is_filled(each) and find_commit(each, commit)), None)
+    if not source:
+        raise GitError(f"The submodule {originals[0]} lacks the commit {commit[:12]}. Run `git fetch` there.")
+    options = ("--quiet", "--no-recurse-submodules", str(git_folder(source)), commit, "+refs/remotes/*:refs/remotes/*")
+    git(copy, "fetch", *options, settings={"protocol.file.allow": "always", "protocol.version": "2"})
 
 
 def _has_files(folder: Path) -> bool:

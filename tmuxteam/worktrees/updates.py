@@ -10,10 +10,18 @@ from tmuxteam.base.text import some
 from tmuxteam.store.roster import Member
 from tmuxteam.store.team import Team
 from tmuxteam.worktrees import submodules
-from tmuxteam.worktrees.checkouts import git_folder, in_the_way, merge_settings, operation_in, target_tip
+from tmuxteam.worktrees.checkouts import (
+    checkouts_of,
+    git_folder,
+    in_the_way,
+    merge_settings,
+    operation_in,
+    rehearse_checkout,
+    target_tip,
+)
 from tmuxteam.worktrees.commits import changed_paths, existing, holds, make_commit, merge_trees, tree_of
 from tmuxteam.worktrees.furnishings import Furnishings
-from tmuxteam.worktrees.history import History, record_given
+from tmuxteam.worktrees.history import History, Line, record_given
 from tmuxteam.worktrees.snapshots import Snapshot, take_snapshot, worktree_lock
 
 # What to do when work does not merge: change nothing, or leave the conflicts marked in the files.
@@ -26,19 +34,18 @@ class Update(NamedTuple):
     commit: str  # what `git merge` would need in order to do it by hand
 
 
-class Unresolved(TeamError):
-    """A worktree is in the middle of something that only its member can finish."""
-
-
 def commit_work(team: Team, member: Member, message: str) -> Snapshot:
     """Commit whatever is uncommitted, on the member's own word. That also concludes a merge that it has resolved."""
     with worktree_lock(team, member.name):
         snapshot = take_snapshot(team, member, message, time.time())
-        marked = snapshot.with_markers()
-        if marked:
-            raise Unresolved(f"The worktree of {member.name} has unresolved conflicts in {some(marked)}. Edit them.")
+        unresolved = snapshot.unresolved()
+        if unresolved:
+            raise TeamError(
+                f"The worktree of {member.name} has unresolved conflicts in {some(unresolved)}. "
+                "Edit the markers away. A file that has none must be written anew, deleted, or kept with `git add`."
+            )
         if snapshot.operation not in ("", "merge"):
-            raise Unresolved(f"The worktree of {member.name} is in a {snapshot.operation}. Finish or abort that.")
+            raise TeamError(f"The worktree of {member.name} is in a {snapshot.operation}. Finish or abort that.")
         snapshot.keep()
     return snapshot
 
@@ -77,11 +84,11 @@ class Updater:
             if head == onto:
                 return Update("current", [], onto)
             record_given(self._team, onto)
-            if not history.is_new(head, onto) and history.is_spent(head, self._worktree):
+            if not history.new_lines(self._member, [head], [onto]) and history.is_spent(self._member, [head]):
                 moved = self._move(head, onto, onto)
                 if moved.state == "updated":
                     return moved
-            counterpart = history.counterpart(head, onto)
+            counterpart = history.counterpart(Line(head, history.settled_for_sync(self._member, head, onto)), onto)
             record_given(self._team, counterpart)
             update = self._merge(snapshot, counterpart, f"Merge {self.target_name}", onto, may_commit)
             return self._marked(update, on_conflict)
@@ -94,7 +101,7 @@ class Updater:
             # Git prunes a teammate's commit only after its squash has landed and its branch has gone.
             if not existing(self._folder, [commit]) or holds(self._folder, [snapshot.head, *landed], commit):
                 return Update("current", [], commit)
-            with_landed = self._history.counterpart(commit, snapshot.head, landed)
+            with_landed = self._history.counterpart(Line(commit, landed), snapshot.head)
             if with_landed != snapshot.head:  # so that git too knows which part of it came here as a squash
                 git(self._folder, "update-ref", "HEAD", with_landed, snapshot.head)
                 snapshot = self._snapshot()
@@ -104,7 +111,7 @@ class Updater:
         snapshot = take_snapshot(self._team, self._member)
         if snapshot.operation or snapshot.unmerged:
             what = snapshot.operation or "merge"
-            raise Unresolved(f"The worktree of {self._member.name} is in the middle of a {what}.")
+            raise TeamError(f"The worktree of {self._member.name} is in the middle of a {what}.")
         return snapshot
 
     def _merge(self, snapshot: Snapshot, incoming: str, message: str, source: str, may_commit: bool) -> Update:
@@ -134,9 +141,10 @@ class Updater:
         blocking = self._clear_the_way(head, commit)
         if blocking:
             return Update("blocked", blocking, incoming)
+        rehearse_checkout(self._folder, head, commit)
         git(self._folder, "update-index", "-q", "--refresh", may_be_no=True)
         git(self._folder, "reset", "--quiet", "--keep", commit)
-        submodules.fill(self._history.project, self._folder)
+        submodules.fill(checkouts_of(self._team), self._folder)
         return Update("updated", changed_paths(self._folder, head, commit), incoming)
 
     def _clear_the_way(self, head: str, commit: str) -> list[str]:

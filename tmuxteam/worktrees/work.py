@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tmuxteam.base.errors import TeamError
-from tmuxteam.base.git import git
 from tmuxteam.base.text import valid_unicode
-from tmuxteam.store.board import REFUSED_IN
 from tmuxteam.store.roster import Member, Worktree
 from tmuxteam.store.team import Team
 from tmuxteam.worktrees.checkouts import target_tip
@@ -63,24 +61,10 @@ def read_work(team: Team, member: Member) -> Work:
     return Work(member, member.worktree, snapshot, tips)
 
 
-def refused_tasks(team: Team) -> dict[str, list[str]]:
-    """For each member whose worktree has code that a gate refused, the ids of those tasks."""
-    found: dict[str, list[str]] = {}
-    for task in team.board.all():
-        for name in task.ours.get(REFUSED_IN, []):
-            found.setdefault(name, []).append(task.id)
-    return found
-
-
 def spans(history: History, work: Work) -> list[tuple[str, str]]:
     """The first and last commit to compare, for each line of work that is not merged."""
     onto = target_tip(history.project, work.worktree)
-    found = []
-    for tip in work.tips:
-        if history.is_new(tip, onto):
-            base = git(history.project, "merge-base", tip, history.counterpart(tip, onto), may_be_no=True)
-            found.append((base or onto, tip))
-    return found
+    return [(history.start_of(line, onto), line.tip) for line in history.new_lines(work.member, work.tips, [onto])]
 
 
 def changed_files(team: Team, member: Member) -> list[str]:

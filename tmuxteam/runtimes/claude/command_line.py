@@ -106,5 +106,8 @@ def _settings(team: Team, run: Run, member: Member) -> dict[str, Any]:
             # A team file's hooks have no matcher. Our own gate runs them for the team's tools.
             hooks.setdefault(own.event, []).append({"matcher": f"^(?!mcp__{SERVER}__)", "hooks": [entry]})
     long_mail = f"Read(/{team.file_of(member.name, 'long-mail')}/**)"
-    rules = {"allow": [f"mcp__{SERVER}", long_mail, *given.allow], "ask": given.ask, "deny": given.deny}
+    ask = list(given.ask)
+    if member.worktree:
+        ask += [f"Edit(/{member.worktree.path}/{path})" for path in member.worktree.guarded]
+    rules = {"allow": [f"mcp__{SERVER}", long_mail, *given.allow], "ask": ask, "deny": given.deny}
     return {"hooks": hooks, "permissions": rules, "env": VARIABLES, "disableAllHooks": False}
