@@ -149,3 +149,45 @@ def test_work_that_the_user_merged_by_hand_and_then_dropped_is_unmerged_again(bo
     assert "unmerged commits" in box.run("stop").stderr
     box.run("merge")
     assert tracked(box) == {"a", *FILES}
+
+
+def test_squashes_that_the_user_has_rebased_do_not_land_twice(box):
+    [alice] = start(box, "alice")
+    box.git("branch", "upstream")
+    for text in ("two\n", "three\n"):
+        finish(box, alice, shared=text)
+        box.run("merge", "--squash")
+        box.run("sync")
+    box.git("switch", "upstream")
+    commit(box, theirs="x")
+    box.git("rebase", "upstream", "main")
+    finish(box, alice, a="1")
+    box.run("merge")
+    assert box.git("diff", "--name-only", "HEAD~1") == "a" and box.git("rev-list", "--count", "HEAD") == "5"
+    box.run("stop")
+    assert branches(box) == ["main", "upstream"]
+
+
+def test_a_conflict_with_an_amended_squash_can_be_resolved(box):
+    [alice] = start(box, "alice")
+    finish(box, alice, shared="two\n")
+    box.run("merge", "--squash")
+    box.run("sync")
+    box.write("shared", "amended\n")
+    box.git("commit", "-qa", "--amend", "--no-edit")
+    finish(box, alice, a="1")
+    assert "conflicts in shared with main" in box.error("merge")
+    box.git("merge", "-X", "theirs", "main", cwd=alice)
+    box.run("merge")
+    assert box.git("diff", "--name-only", "HEAD~1") == "a"
+    box.run("stop")
+    assert branches(box) == ["main"]
+
+
+def test_work_whose_branch_the_user_has_deleted_is_not_offered_again(box):
+    [alice] = start(box, "alice")
+    finish(box, alice, a="1")
+    box.run("stop")
+    box.run("merge", "--squash", "--to", "review")
+    box.git("branch", "-D", "review")
+    assert box.json("merge")["merged"] == []

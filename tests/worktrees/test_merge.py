@@ -1,6 +1,7 @@
 """Landing the work, and refusing to."""
 
 import shutil
+import signal
 
 import pytest
 
@@ -134,6 +135,21 @@ def test_a_commit_that_the_user_makes_during_the_check_is_not_lost(box):
     finish(box, alice, a="1")
     assert "has moved" in box.error("merge", "--check", f"git -C {box.project} commit --allow-empty -m Meanwhile")
     assert box.git("log", "-1", "--format=%s") == "Meanwhile"
+
+
+def test_ctrl_c_does_not_leave_the_checkout_half_changed(box):
+    box.repository(**{".gitattributes": "slow filter=slow\n"})
+    [alice] = start(box, "alice")
+    finish(box, alice, a="1", slow="1")
+    wait = f"[ -z $GIT_INDEX_FILE ] && touch {box.folder}/began && until [ -e {box.folder}/go ]; do sleep 0.01; done"
+    box.git("config", "filter.slow.smudge", f"{wait}; cat")
+    merging = box.start("merge")
+    until((box.folder / "began").exists)
+    merging.send_signal(signal.SIGINT)
+    merging.wait()
+    box.write(box.folder / "go", "")
+    until(lambda: "slow" in tracked(box))
+    assert not box.git("status", "--porcelain")
 
 
 def test_a_killed_merge_leaves_nothing_that_lasts(box):

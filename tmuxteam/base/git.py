@@ -31,7 +31,7 @@ PINNED = {
 # A git hook or alias that runs us sets these, and they would send every command to its repository.
 DROPPED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_DIFF_OPTS")
 # `git merge` reads many settings, and each of these undoes one.
-PLAIN_MERGE = ("merge", "--strategy=ort", "--no-squash", "--no-autostash", "--no-verify-signatures")
+PLAIN_MERGE = ("merge", "--quiet", "--strategy=ort", "--no-squash", "--no-autostash", "--no-verify-signatures")
 
 
 class GitError(TeamError):
@@ -62,14 +62,17 @@ def run_git(
     command = ["git", "-C", str(folder)]
     for key, value in {**PINNED, **(settings or {})}.items():
         command += ["-c", f"{key}={value}"]
-    done = subprocess.run(
+    # `subprocess.run` would kill git if we were interrupted.
+    with subprocess.Popen(
         [*command, *arguments],
-        input=os.fsencode(stdin),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
         env={**without_git_variables(os.environ), **(env or {})},
-        capture_output=True,
         start_new_session=not may_prompt,
-    )
-    return Result(done.returncode, os.fsdecode(done.stdout), os.fsdecode(done.stderr))
+    ) as child:
+        stdout, stderr = child.communicate(os.fsencode(stdin))
+    return Result(child.returncode, os.fsdecode(stdout), os.fsdecode(stderr))
 
 
 def git(

@@ -1,6 +1,7 @@
 """Escape reaches an agent as SIGINT. It takes effect only while the agent waits, so it never cuts a write short."""
 
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -13,6 +14,12 @@ _pending = False
 def listen() -> None:
     """Take over SIGINT. In a process that never calls this, the functions below do nothing."""
     signal.signal(signal.SIGINT, _arrive)
+
+
+def end_on_signals() -> None:
+    """So that a `finally` gets to clean up."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda number, _: sys.exit(128 + number))
 
 
 def _arrive(*_: object) -> None:

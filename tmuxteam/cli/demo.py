@@ -6,11 +6,11 @@ import click
 
 from tmuxteam.base.environment import environment
 from tmuxteam.base.errors import TeamError
+from tmuxteam.base.interrupts import end_on_signals
 from tmuxteam.base.processes import await_exit
 from tmuxteam.cli import options, output
 from tmuxteam.cli.attach import client_command
 from tmuxteam.cli.launching import Terminal
-from tmuxteam.cli.waiting import end_on_signals
 from tmuxteam.demo.script import GOAL, TEST_COMMAND
 from tmuxteam.demo.setting import demo_setting, run_tests
 from tmuxteam.launch.options import Flags

@@ -4,9 +4,9 @@ import click
 
 from tmuxteam.base.errors import TeamError
 from tmuxteam.base.git import git
+from tmuxteam.base.interrupts import end_on_signals
 from tmuxteam.base.text import valid_unicode
 from tmuxteam.cli import lookup, options, output
-from tmuxteam.cli.waiting import end_on_signals
 from tmuxteam.team import merging
 from tmuxteam.worktrees.checkouts import OUR_BRANCHES
 from tmuxteam.worktrees.landing import MergeOptions

@@ -1,10 +1,9 @@
 """`--wait`: show progress until the team is done, print its answer and end it."""
 
-import signal
-import sys
 import tempfile
 
 from tmuxteam.base.errors import TeamError
+from tmuxteam.base.interrupts import end_on_signals
 from tmuxteam.base.terms import LEAD, USER, State
 from tmuxteam.base.text import one_line
 from tmuxteam.cli import output
@@ -20,12 +19,6 @@ from tmuxteam.team.typed_answers import TerminalPrompt
 from tmuxteam.worktrees.removal import kept
 
 ANSWER_NOW = "The team has no work left, and your last turn ended with no text. Give the user your final answer now."
-
-
-def end_on_signals() -> None:
-    """So that a `finally` gets to end the team."""
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda number, _: sys.exit(128 + number))
 
 
 def wait_and_end(team: Team, as_json: bool) -> None:

@@ -1,9 +1,9 @@
 import click
 
 from tmuxteam.base.errors import TeamError
+from tmuxteam.base.interrupts import end_on_signals
 from tmuxteam.cli import lookup, options, output
 from tmuxteam.cli.lookup import find_team
-from tmuxteam.cli.waiting import end_on_signals
 from tmuxteam.recovery.teardown import stop_team
 from tmuxteam.store.team import Team
 from tmuxteam.tmux.attach import on_terminal

@@ -13,7 +13,7 @@ from tmuxteam.worktrees.commits import branch_tip
 from tmuxteam.worktrees.rehearsal import is_busy
 from tmuxteam.worktrees.snapshots import is_made
 from tmuxteam.worktrees.updates import Update, Updater
-from tmuxteam.worktrees.work import read_work, with_worktrees
+from tmuxteam.worktrees.work import read_work, side_by_side, with_worktrees
 
 MOST_LISTED = 50
 
@@ -36,13 +36,14 @@ def sync(actor: Actor, names: list[str]) -> list[Synced]:
     members = with_worktrees(team, names)
     if [member.name for member in members] != [actor.name]:
         actor.must_lead("sync another member's worktree")
-    results = []
-    for member in members:
+
+    def attempt(member: Member) -> Synced:
         try:
-            results.append(_sync_one(team, member, by_itself=member.name == actor.name))
+            return _sync_one(team, member, by_itself=member.name == actor.name)
         except EXPECTED as error:
-            results.append(Synced(member.name, "failed", [], f"{member.name} was not synced: {explain(error)}"))
-    return results
+            return Synced(member.name, "failed", [], f"{member.name} was not synced: {explain(error)}")
+
+    return side_by_side(attempt, members)
 
 
 def _sync_one(team: Team, member: Member, by_itself: bool) -> Synced:

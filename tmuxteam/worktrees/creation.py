@@ -4,7 +4,6 @@ import os
 import re
 import threading
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -23,8 +22,7 @@ from tmuxteam.worktrees.own_code_limits import limits
 from tmuxteam.worktrees.removal import NEW_BRANCH, discard_unfinished, register_lock
 from tmuxteam.worktrees.scripts import run_script
 from tmuxteam.worktrees.snapshots import is_made, unfinished_marker
-
-MOST_AT_ONCE = 16
+from tmuxteam.worktrees.work import side_by_side
 
 
 def check_possible(project: str, cwds: list[str], has_setup: bool, env: Mapping[str, str]) -> list[str]:
@@ -119,8 +117,7 @@ class Builder:
                     self._failed.set()
                 discard_unfinished(self._team, member)
 
-        with ThreadPoolExecutor(MOST_AT_ONCE) as pool:
-            list(pool.map(make, missing))
+        side_by_side(make, missing)
         if failures and all_or_none:
             raise TeamError(next(iter(failures.values())))
         return failures

@@ -9,7 +9,7 @@ from tmuxteam.base.text import count, some, valid_unicode
 from tmuxteam.store.team import Team
 from tmuxteam.worktrees.commits import changed_paths
 from tmuxteam.worktrees.history import History
-from tmuxteam.worktrees.work import Work, read_work, spans, with_worktrees
+from tmuxteam.worktrees.work import Work, read_work, side_by_side, spans, with_worktrees
 
 
 class FileChange(NamedTuple):
@@ -59,7 +59,9 @@ class Diff:
 def diffs(team: Team, names: list[str], stat: bool, hides: Callable[[str], bool] | None = None) -> list[Diff]:
     """`hides` says whether the reader may not see a file of the project."""
     history = History(team)
-    return [_diff(history, read_work(team, member), stat, hides) for member in with_worktrees(team, names)]
+    return side_by_side(
+        lambda member: _diff(history, read_work(team, member), stat, hides), with_worktrees(team, names)
+    )
 
 
 def _diff(history: History, work: Work, stat: bool, hides: Callable[[str], bool] | None) -> Diff:

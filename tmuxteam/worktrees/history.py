@@ -22,6 +22,7 @@ class Line(NamedTuple):
 
     tip: str
     settled: list[str]  # the commits whose history is no part of it
+    is_undone: bool = False  # it landed once, and the user took it off their branch
 
 
 class History:
@@ -69,7 +70,7 @@ class History:
         lines = []
         for tip in self._undone(member, tips, holders + landed):
             earlier = [commit for commit in self._users_own if not holds(self.project, [commit], tip)]
-            lines.append(Line(tip, earlier + landed))
+            lines.append(Line(tip, earlier + landed, is_undone=True))
         settled = self._users_own + landed
         known = holders + settled + [line.tip for line in lines]
         return lines + [Line(tip, settled) for tip in tips if not holds(self.project, known, tip)]
@@ -81,13 +82,17 @@ class History:
         where the member's branch has moved on to a squash of it.
         """
         project = self.project
-        once_landed = existing(project, [tip for each in self.landings for tip in each.tips.get(member.name, [])])
-        dropped = set(commits_in(project, self._users_own, holders))
-        left_behind = set(commits_in(project, once_landed, holders + tips))
-        undone = [tip for tip in once_landed if tip in dropped or tip in left_behind]
+        unmerged = set(commits_in(project, tips, holders))
+        dropped = set(commits_in(project, self._users_own, holders)).intersection(unmerged)
+        undone = []
+        for landing in self.landings:
+            for tip in landing.tips.get(member.name, []):
+                if tip in dropped or (landing.commit in unmerged and tip not in unmerged):
+                    undone.append(tip)
         if dropped:  # the user may have merged its branch by hand
             undone += [commit for commit in self._commits_by(member) if commit in dropped][:1]
-        return [commit for commit in reversed(commits_in(project, undone, holders)) if commit in undone]
+        in_order = reversed(commits_in(project, existing(project, undone), holders))
+        return [commit for commit in in_order if commit in undone]
 
     def _commits_by(self, member: Member) -> list[str]:
         assert member.worktree

@@ -1,6 +1,7 @@
 """Work out what a merge would do, without changing a branch or a file."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from tmuxteam.base.git import git
@@ -16,7 +17,7 @@ from tmuxteam.worktrees.destination import Destination, choose_destination
 from tmuxteam.worktrees.diffs import FileChange, file_changes
 from tmuxteam.worktrees.furnishings import Furnishings
 from tmuxteam.worktrees.history import History, Line
-from tmuxteam.worktrees.work import Work, read_work, spans, with_worktrees
+from tmuxteam.worktrees.work import Work, read_work, side_by_side, spans, with_worktrees
 
 
 @dataclass
@@ -69,7 +70,7 @@ def is_busy(member: Member) -> bool:
 def rehearse(team: Team, names: list[str], to: str | None, force: bool) -> Rehearsal:
     project = team.config.project
     history = History(team)
-    works = [read_work(team, member) for member in with_worktrees(team, names)]
+    works = side_by_side(partial(read_work, team), with_worktrees(team, names))
     unmerged = [work for work in works if spans(history, work)]
     destination = choose_destination(project, unmerged, to)
     rehearsal = Rehearsal(team, destination, destination.onto)
@@ -121,21 +122,37 @@ def _examine(rehearsal: Rehearsal, work: Work, has_work: bool, force: bool) -> N
 
 
 def _add_step(rehearsal: Rehearsal, history: History, step: Step) -> None:
-    project = history.project
-    result = rehearsal.result
-    for line in step.lines:
+    lines = step.lines
+    result, conflict = _merge_lines(rehearsal, history, step, lines)
+    if conflict and any(line.is_undone for line in lines):
+        # The user has probably amended or rebased that work. A teammate can resolve a conflict only on its own branch,
+        # so that is merged whole.
+        landed = history.landed_in([rehearsal.destination.onto])
+        lines = [Line(tip, landed) for tip in step.work.tips]
+        result, conflict = _merge_lines(rehearsal, history, step, lines)
+        rehearsal.why_flattened = f"you have rewritten earlier work of {step.work.name}"
+        step.lines = [line for line in step.lines if line.is_undone] + lines
+    for line in lines:
         _describe(rehearsal, history, step, line)
     rehearsal.steps.append(step)
-    for line in step.lines:
-        counterpart = history.counterpart(line, result)
-        merged = merge_trees(project, counterpart, line.tip)
-        if merged.conflicts:
-            rehearsal.conflicts.append(_trace(rehearsal, history, step, line, merged.conflicts))
-            return
-        result = make_commit(project, merged.tree, [counterpart, line.tip], f"Merge the work of {step.work.name}")
+    if conflict:
+        rehearsal.conflicts.append(conflict)
+        return
     _check_fit(rehearsal, step.work, result)
     step.result = result
     rehearsal.result = result
+
+
+def _merge_lines(rehearsal: Rehearsal, history: History, step: Step, lines: list[Line]) -> tuple[str, Conflict | None]:
+    project = history.project
+    result = rehearsal.result
+    for line in lines:
+        counterpart = history.counterpart(line, result)
+        merged = merge_trees(project, counterpart, line.tip)
+        if merged.conflicts:
+            return result, _trace(rehearsal, history, step, line, merged.conflicts)
+        result = make_commit(project, merged.tree, [counterpart, line.tip], f"Merge the work of {step.work.name}")
+    return result, None
 
 
 def _describe(rehearsal: Rehearsal, history: History, step: Step, line: Line) -> None:

@@ -3,7 +3,6 @@
 import os
 import shutil
 import stat
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
@@ -20,7 +19,7 @@ from tmuxteam.worktrees.commits import branch_tip
 from tmuxteam.worktrees.furnishings import Furnishings
 from tmuxteam.worktrees.history import History
 from tmuxteam.worktrees.snapshots import LOCK_SECONDS, unfinished_marker, worktree_lock
-from tmuxteam.worktrees.work import Work, read_work, spans
+from tmuxteam.worktrees.work import Work, read_work, side_by_side, spans
 
 NEW_BRANCH = "new branch"  # in the marker of an unfinished worktree, if its branch was made with it
 HOW_TO_LAND = "See it with `tmuxteam diff --team {0}`, and land it with `tmuxteam merge --team {0}`."
@@ -110,8 +109,7 @@ def remove_spent(team: Team, members: list[Member]) -> None:
     members = [member for member in members if member.worktree]
     if not members:
         return
-    with ThreadPoolExecutor() as pool:
-        list(pool.map(remove, members))
+    side_by_side(remove, members)
     with suppress(TeamError, OSError), scratch_lock(team):  # a `merge` that was killed leaves its checkout
         delete_scratch(team)
 

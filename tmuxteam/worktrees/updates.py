@@ -51,7 +51,7 @@ def commit_work(team: Team, member: Member, message: str) -> Snapshot:
 
 
 class Updater:
-    """Changes one member's worktree. Uncommitted work stays as it is, unless the member itself asks."""
+    """Changes one member's worktree. Uncommitted work is committed only if it is in the way, and that is allowed."""
 
     def __init__(self, team: Team, member: Member) -> None:
         assert member.worktree

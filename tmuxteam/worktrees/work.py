@@ -1,8 +1,11 @@
 """A member's work: its branch, and whatever its worktree has besides."""
 
 import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from tmuxteam.base.errors import TeamError
 from tmuxteam.base.text import valid_unicode
@@ -12,6 +15,9 @@ from tmuxteam.worktrees.checkouts import target_tip
 from tmuxteam.worktrees.commits import branch_tip, changed_paths, holds
 from tmuxteam.worktrees.history import History
 from tmuxteam.worktrees.snapshots import Snapshot, is_made, take_snapshot
+
+MOST_AT_ONCE = 16
+T = TypeVar("T")
 
 
 @dataclass
@@ -45,6 +51,12 @@ def with_worktrees(team: Team, names: list[str]) -> list[Member]:
     if not members:
         raise TeamError(f"No member of team {team.name} has a worktree. `spawn --worktrees` gives each teammate one.")
     return members
+
+
+def side_by_side(action: Callable[[Member], T], members: list[Member]) -> list[T]:
+    """The time goes into git's processes, so threads are enough to use every core."""
+    with ThreadPoolExecutor(MOST_AT_ONCE) as pool:
+        return list(pool.map(action, members))
 
 
 def read_work(team: Team, member: Member) -> Work:
