@@ -8,7 +8,7 @@ PEERS := .tools/clawteam-0.2.0 .tools/tmuxp-1.76.0
 REV ?= e9e81dd
 TMUX_VERSIONS := 3.2a 3.6a
 
-.PHONY: demo test lint interop chaos bench against width tmux-versions wheel docs screenshots setup
+.PHONY: demo test lint interop chaos stories bench against width tmux-versions wheel docs screenshots setup
 
 demo: setup
 	$(BIN)/tmuxteam demo
@@ -28,6 +28,9 @@ interop: setup $(CLAUDE)
 
 chaos: setup
 	$(BIN)/python -m scripts.chaos --kills 1000 --seed $(or $(SEED),1)
+
+stories: setup
+	$(BIN)/python -m scripts.stories --seeds $(or $(SEEDS),1-200)
 
 bench: setup $(CLAUDE) $(PEERS)
 	$(OFFLINE) $(BIN)/python -m scripts.bench $(ONLY)

@@ -1,0 +1,1 @@
+"""Play seeded random stories against real git, and check that no work is ever lost or misreported."""
