@@ -72,7 +72,8 @@ class Repository:
 
     def refs(self):
         lines = self.git("for-each-ref", "--format=%(refname) %(objectname)").splitlines()
-        refs = dict(line.split() for line in lines)
+        # A merge that is killed leaves the branch of its own checkout, until the next merge or the team's end.
+        refs = dict(line.split() for line in lines if not line.startswith(f"{TEAM_BRANCHES}t/_merge/"))
         if "refs/stash" in refs:
             for number, commit in enumerate(self.git("rev-list", "--walk-reflogs", "refs/stash").split()):
                 refs[f"stash@{{{number}}}"] = commit

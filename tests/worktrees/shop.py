@@ -70,3 +70,9 @@ def with_submodule(box):
     box.repository(**FILES)
     box.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", library, "sub")
     box.git("commit", "-qm", "Add a submodule")
+
+
+def follow_advice(box, folder):
+    """A teammate runs the `git merge` that its last mail names."""
+    told = box.json("inbox", "--as", folder.name)[-1]["text"]
+    box.git("merge", told.split("`git merge ")[1].split("`")[0], cwd=folder, code=None)

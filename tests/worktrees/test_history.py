@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.worktrees.shop import FILES, branches, commit, finish, refused, start, tracked
+from tests.worktrees.shop import FILES, branches, commit, finish, follow_advice, refused, start, tracked
 
 
 @pytest.mark.parametrize("options", [[], ["--squash"]])
@@ -75,8 +75,7 @@ def test_a_conflict_with_a_dropped_commit_can_be_resolved(box):
     finish(box, alice, mistake="mended\n")
     box.git("reset", "--hard", "HEAD~1")
     box.error("merge")
-    told = box.json("inbox", "--as", "alice")[-1]["text"]
-    box.git("merge", told.split("`git merge ")[1].split("`")[0], cwd=alice, code=1)
+    follow_advice(box, alice)
     finish(box, alice, mistake="mended\n")
     box.run("merge")
     assert (box.project / "mistake").read_text() == "mended\n"
@@ -191,3 +190,41 @@ def test_work_whose_branch_the_user_has_deleted_is_not_offered_again(box):
     box.run("merge", "--squash", "--to", "review")
     box.git("branch", "-D", "review")
     assert box.json("merge")["merged"] == []
+
+
+def test_a_dropped_commit_does_not_come_back_through_a_resolved_conflict(box):
+    [alice] = start(box, "alice")
+    finish(box, alice, shared="alice\n")
+    commit(box, shared="user\n")
+    dropped = commit(box, mistake="oops\n")
+    box.error("merge")
+    follow_advice(box, alice)
+    commit(box, alice, shared="both\n")
+    box.git("reset", "--hard", "HEAD~1")
+    box.run("merge")
+    assert "mistake" not in tracked(box) and dropped not in box.git("rev-list", "HEAD")
+
+
+def test_an_undone_squash_lands_again_though_its_teammate_had_gone_on_and_was_synced(box):
+    [alice] = start(box, "alice")
+    finish(box, alice, first="1")
+    box.run("merge", "--squash")
+    finish(box, alice, second="2")
+    box.run("sync")
+    box.git("reset", "--hard", "HEAD~1")
+    box.run("merge")
+    assert {"first", "second"} <= tracked(box)
+
+
+@pytest.mark.parametrize("synced", [False, True])
+def test_a_deletion_lands_though_the_user_amended_the_squash_that_added_the_file(box, synced):
+    [alice] = start(box, "alice")
+    finish(box, alice, draft="1")
+    box.run("merge", "--squash")
+    if synced:
+        box.run("sync")
+    box.git("commit", "--amend", "-m", "My own words")
+    (alice / "draft").unlink()
+    finish(box, alice, final="2")
+    box.run("merge", "--squash")
+    assert tracked(box) == {"final", "kept", "shared"}

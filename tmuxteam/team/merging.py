@@ -113,7 +113,7 @@ def _hand_to_team(rehearsal: Rehearsal, conflict: Conflict) -> str:
     member = team.roster().get(conflict.name)
     assert member.worktree
     commit = conflict.commit
-    if not conflict.teammate and commit != rehearsal.destination.onto:
+    if not conflict.teammate:
         record_given(team, commit)
     if not alive(member.process):
         folder = f"in {member.worktree.path}" if is_made(team, member) else f"on the branch {member.worktree.branch}"

@@ -11,7 +11,7 @@ from tmuxteam.store.landings import Landing
 from tmuxteam.store.roster import Member, Worktree
 from tmuxteam.store.team import Team
 from tmuxteam.worktrees.checkouts import OUR_BRANCHES
-from tmuxteam.worktrees.commits import commits_in, existing, holds, make_commit, reflog, tree_of
+from tmuxteam.worktrees.commits import commits_in, existing, holds, make_commit, merge_trees, reflog, tree_of
 
 # These move the user's branch to a commit that need not be their own.
 NOT_THE_USERS = ("merge ", "tmuxteam merge", "reset:", "branch:")
@@ -23,6 +23,12 @@ class Line(NamedTuple):
     tip: str
     settled: list[str]  # the commits whose history is no part of it
     is_undone: bool = False  # it landed once, and the user took it off their branch
+
+
+class MergedLines(NamedTuple):
+    commit: str
+    conflicting: Line | None = None
+    files: list[str] = []  # in which it conflicts
 
 
 class History:
@@ -67,44 +73,54 @@ class History:
     def new_lines(self, member: Member, tips: list[str], holders: list[str]) -> list[Line]:
         """The work at these tips of a member that the holders lack, oldest first."""
         landed = self.landed_in(holders)
-        lines = []
-        for tip in self._undone(member, tips, holders + landed):
-            earlier = [commit for commit in self._users_own if not holds(self.project, [commit], tip)]
-            lines.append(Line(tip, earlier + landed, is_undone=True))
+        undone = self._undone(member, tips, holders + landed)
+        lines = [Line(tip, self._before([tip]) + landed, is_undone=True) for tip in undone]
         settled = self._users_own + landed
-        known = holders + settled + [line.tip for line in lines]
-        return lines + [Line(tip, settled) for tip in tips if not holds(self.project, known, tip)]
+        return lines + [Line(tip, settled) for tip in tips if not holds(self.project, holders + settled + undone, tip)]
 
     def _undone(self, member: Member, tips: list[str], holders: list[str]) -> list[str]:
-        """Its work that landed once, and that the user has taken off their branch again.
+        """Its work that landed once, in commits that the user has since dropped or rewritten.
 
-        Such work needs a line of its own where it would be dropped with the user's commits that came after it, and
-        where the member's branch has moved on to a squash of it.
+        It is merged by itself, before the rest. Otherwise it would go with the user's dropped commits that came after
+        it, and a later deletion of one of its files would be no change at all.
         """
         project = self.project
         unmerged = set(commits_in(project, tips, holders))
-        dropped = set(commits_in(project, self._users_own, holders)).intersection(unmerged)
         undone = []
         for landing in self.landings:
-            for tip in landing.tips.get(member.name, []):
-                if tip in dropped or (landing.commit in unmerged and tip not in unmerged):
-                    undone.append(tip)
+            undone += [tip for tip in landing.tips.get(member.name, []) if {tip, landing.commit} & unmerged]
+        dropped = unmerged.intersection(commits_in(project, self._users_own, holders))
         if dropped:  # the user may have merged its branch by hand
             undone += [commit for commit in self._commits_by(member) if commit in dropped][:1]
         in_order = reversed(commits_in(project, existing(project, undone), holders))
         return [commit for commit in in_order if commit in undone]
 
+    def _before(self, undone: list[str]) -> list[str]:
+        """Those of the user's commits that have none of this work, as it is or as a squash."""
+        squashes = [
+            each.commit for each in self.landings if any(set(undone) & set(tips) for tips in each.tips.values())
+        ]
+        work = set(undone + squashes)
+        floor = [f"{undone[0]}^@"]  # its parents: nothing older need be read
+        return [each for each in self._users_own if work.isdisjoint(commits_in(self.project, [each], floor))]
+
+    def whole_line(self, tip: str, lines: list[Line], onto: str) -> Line:
+        """A tip with its undone work, for when that conflicts: a member can resolve a conflict only on its branch."""
+        return Line(tip, self._before([line.tip for line in lines if line.is_undone]) + self.landed_in([onto]))
+
+    def settled_line(self, tip: str, onto: str) -> Line:
+        return Line(tip, self._users_own + self.landed_in([onto]))
+
+    def dropped_in(self, line: Line, onto: str) -> list[str]:
+        """The user's own commits in a line that they have taken off their branch."""
+        in_line = set(commits_in(self.project, [line.tip], [onto, *line.settled]))
+        landings = {landing.commit for landing in self.landings}
+        return [commit for commit in self._users_own if commit in in_line and commit not in landings]
+
     def _commits_by(self, member: Member) -> list[str]:
         assert member.worktree
         entries = reflog(self.project, member.worktree.branch)
         return [entry.commit for entry in entries if entry.action.startswith(("commit", "cherry-pick", "revert"))]
-
-    def settled_for_sync(self, member: Member, head: str, onto: str) -> list[str]:
-        """What the user has dropped leaves a worktree too, unless the member's own work would go with it."""
-        landed = self.landed_in([onto])
-        if self._undone(member, [head], [onto, *landed]):
-            return landed
-        return self._users_own + landed
 
     def counterpart(self, line: Line, onto: str) -> str:
         """What to merge a line with so that only its new work counts.
@@ -117,6 +133,16 @@ class History:
             return onto
         message = f"The files of {onto[:12]}, in place of earlier history"
         return make_commit(self.project, tree_of(self.project, onto), [onto, *missing], message)
+
+    def merge_lines(self, lines: list[Line], onto: str) -> MergedLines:
+        """Merge one after the other, up to the first conflict."""
+        for line in lines:
+            counterpart = self.counterpart(line, onto)
+            merged = merge_trees(self.project, counterpart, line.tip)
+            if merged.conflicts:
+                return MergedLines(onto, line, merged.conflicts)
+            onto = make_commit(self.project, merged.tree, [counterpart, line.tip], "Merge a teammate's work")
+        return MergedLines(onto)
 
     def start_of(self, line: Line, onto: str) -> str:
         """The commit to compare a line with, in order to see its work."""

@@ -137,7 +137,8 @@ def _commit(
     names = [step.work.name for step in steps]
     merged = []
     if not options.squash and not rehearsal.why_flattened:
-        merged = [tip for step in steps for tip in step.tips if not holds(project, [parent], tip)]
+        tips = list(dict.fromkeys(tip for step in steps for tip in step.tips))
+        merged = [tip for tip in tips if not holds(project, [parent, *set(tips) - {tip}], tip)]
     # The user may have amended or rebased an earlier landing of this same work.
     landed_before = {tip for landing in history.landings for tips in landing.tips.values() for tip in tips}
     if tree == tree_of(project, parent) and landed_before.issuperset(merged):

@@ -12,7 +12,7 @@ from tmuxteam.store.roster import Member
 from tmuxteam.store.team import Team
 from tmuxteam.worktrees import submodules
 from tmuxteam.worktrees.checkouts import ignored_in
-from tmuxteam.worktrees.commits import changed_paths, holds, make_commit, merge_trees
+from tmuxteam.worktrees.commits import changed_paths, holds, merge_trees
 from tmuxteam.worktrees.destination import Destination, choose_destination
 from tmuxteam.worktrees.diffs import FileChange, file_changes
 from tmuxteam.worktrees.furnishings import Furnishings
@@ -49,6 +49,7 @@ class Rehearsal:
     team: Team
     destination: Destination
     result: str
+    force: bool
     steps: list[Step] = field(default_factory=list)
     conflicts: list[Conflict] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)
@@ -58,6 +59,13 @@ class Rehearsal:
     @property
     def names(self) -> list[str]:
         return [step.work.name for step in self.steps]
+
+    def doubt(self, sentence: str) -> None:
+        """A refusal that --force lifts."""
+        if self.force:
+            self.notes.append(f"Forced: {sentence}")
+        else:
+            self.refusals.append(f"{sentence} --force lands what there is.")
 
 
 def is_busy(member: Member) -> bool:
@@ -73,7 +81,7 @@ def rehearse(team: Team, names: list[str], to: str | None, force: bool) -> Rehea
     works = side_by_side(partial(read_work, team), with_worktrees(team, names))
     unmerged = [work for work in works if spans(history, work)]
     destination = choose_destination(project, unmerged, to)
-    rehearsal = Rehearsal(team, destination, destination.onto)
+    rehearsal = Rehearsal(team, destination, destination.onto, force)
     if git(project, "config", "--type=bool", "commit.gpgSign", may_be_no=True) == "true":
         rehearsal.why_flattened = "you sign your commits"
     stashes = git(project, "stash", "list", "--no-show-signature", "--format=%gs")
@@ -81,7 +89,7 @@ def rehearse(team: Team, names: list[str], to: str | None, force: bool) -> Rehea
         lines = []
         if to or work in unmerged:
             lines = history.new_lines(work.member, work.tips, [destination.onto])
-        _examine(rehearsal, work, bool(lines), force)
+        _examine(rehearsal, work, bool(lines))
         if f"n {work.worktree.branch}:" in stashes:
             rehearsal.notes.append(
                 f"{work.name} has put work in git's stash, which is not merged. See `git stash list`."
@@ -94,21 +102,18 @@ def rehearse(team: Team, names: list[str], to: str | None, force: bool) -> Rehea
     return rehearsal
 
 
-def _examine(rehearsal: Rehearsal, work: Work, has_work: bool, force: bool) -> None:
+def _examine(rehearsal: Rehearsal, work: Work, has_work: bool) -> None:
     """Note whatever says that a teammate's work is unfinished, or would land only in part."""
     name = work.name
-    doubts = [f"Not all the work of {name} can land. {sentence}" for sentence in work.left_out]
+    for sentence in work.left_out:
+        rehearsal.doubt(f"Not all the work of {name} can land. {sentence}")
     if work.is_dirty and is_busy(work.member):
-        doubts.append(f"{name} is still working, with uncommitted changes. Wait for it, or stop it.")
+        rehearsal.doubt(f"{name} is still working, with uncommitted changes. Wait for it, or stop it.")
     elif work.is_dirty:
         rehearsal.notes.append(f"The work of {name} includes uncommitted changes, which may be a draft.")
     refused = work.worktree.refused
     if refused and has_work:
-        doubts.append(f"A TaskCompleted hook refused the work of {name} on task #{', #'.join(refused)}.")
-    if force:
-        rehearsal.notes += [f"Forced: {doubt}" for doubt in doubts]
-    else:
-        rehearsal.refusals += [f"{doubt} --force lands what there is." for doubt in doubts]
+        rehearsal.doubt(f"A TaskCompleted hook refused the work of {name} on task #{', #'.join(refused)}.")
     snapshot = work.snapshot
     if not snapshot:
         return
@@ -122,37 +127,35 @@ def _examine(rehearsal: Rehearsal, work: Work, has_work: bool, force: bool) -> N
 
 
 def _add_step(rehearsal: Rehearsal, history: History, step: Step) -> None:
+    onto = rehearsal.destination.onto
     lines = step.lines
-    result, conflict = _merge_lines(rehearsal, history, step, lines)
-    if conflict and any(line.is_undone for line in lines):
-        # The user has probably amended or rebased that work. A teammate can resolve a conflict only on its own branch,
-        # so that is merged whole.
-        landed = history.landed_in([rehearsal.destination.onto])
-        lines = [Line(tip, landed) for tip in step.work.tips]
-        result, conflict = _merge_lines(rehearsal, history, step, lines)
+    merged = history.merge_lines(lines, rehearsal.result)
+    if merged.conflicting and any(line.is_undone for line in lines):
+        lines = [history.whole_line(tip, step.lines, onto) for tip in step.work.tips]
+        merged = history.merge_lines(lines, rehearsal.result)
         rehearsal.why_flattened = f"you have rewritten earlier work of {step.work.name}"
         step.lines = [line for line in step.lines if line.is_undone] + lines
+        _check_nothing_returns(rehearsal, history, step, lines, merged.commit)
     for line in lines:
         _describe(rehearsal, history, step, line)
+    if merged.conflicting:
+        rehearsal.conflicts.append(_trace(rehearsal, history, step, merged.conflicting, merged.files))
+    else:
+        _check_fit(rehearsal, step.work, merged.commit)
+        step.result = merged.commit
+        rehearsal.result = merged.commit
     rehearsal.steps.append(step)
-    if conflict:
-        rehearsal.conflicts.append(conflict)
-        return
-    _check_fit(rehearsal, step.work, result)
-    step.result = result
-    rehearsal.result = result
 
 
-def _merge_lines(rehearsal: Rehearsal, history: History, step: Step, lines: list[Line]) -> tuple[str, Conflict | None]:
+def _check_nothing_returns(rehearsal: Rehearsal, history: History, step: Step, lines: list[Line], result: str) -> None:
     project = history.project
-    result = rehearsal.result
-    for line in lines:
-        counterpart = history.counterpart(line, result)
-        merged = merge_trees(project, counterpart, line.tip)
-        if merged.conflicts:
-            return result, _trace(rehearsal, history, step, line, merged.conflicts)
-        result = make_commit(project, merged.tree, [counterpart, line.tip], f"Merge the work of {step.work.name}")
-    return result, None
+    changed = set(changed_paths(project, rehearsal.result, result))
+    dropped = [commit for line in lines for commit in history.dropped_in(line, rehearsal.destination.onto)]
+    files = [path for commit in dropped for path in changed_paths(project, f"{commit}^", commit) if path in changed]
+    if files:
+        rehearsal.doubt(
+            f"The work of {step.work.name} may bring back what you dropped from {some(sorted(set(files)))}."
+        )
 
 
 def _describe(rehearsal: Rehearsal, history: History, step: Step, line: Line) -> None:

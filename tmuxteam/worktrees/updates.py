@@ -84,14 +84,23 @@ class Updater:
             if head == onto:
                 return Update("current", [], onto)
             record_given(self._team, onto)
-            if not history.new_lines(self._member, [head], [onto]) and history.is_spent(self._member, [head]):
+            lines = history.new_lines(self._member, [head], [onto])
+            if not lines and history.is_spent(self._member, [head]):
                 moved = self._move(head, onto, onto)
                 if moved.state == "updated":
                     return moved
-            counterpart = history.counterpart(Line(head, history.settled_for_sync(self._member, head, onto)), onto)
+            counterpart = self._counterpart(head, lines, onto)
             record_given(self._team, counterpart)
             update = self._merge(snapshot, counterpart, f"Merge {self.target_name}", onto, may_commit)
             return self._marked(update, on_conflict)
+
+    def _counterpart(self, head: str, lines: list[Line], onto: str) -> str:
+        """If the user has undone a merge of the member's own work, the worktree keeps that work."""
+        history = self._history
+        if any(line.is_undone for line in lines) and history.merge_lines(lines, onto).conflicting:
+            return history.counterpart(history.whole_line(head, lines, onto), onto)
+        with_undone = history.merge_lines([line for line in lines if line.is_undone], onto).commit
+        return history.counterpart(history.settled_line(head, onto), with_undone)
 
     def take_work(self, commit: str, message: str, on_conflict: OnConflict = "leave") -> Update:
         """Bring in another member's commit, unless its work is here already."""
