@@ -53,6 +53,8 @@ def merge(story):
     _check_checkout(story, run, ref, old, new)
     if new != old:
         assert "false" not in check, "It landed though the check fails"
+        if "Forced: " in run.output and "may bring back what you dropped" in run.output:
+            story.ledger.kept_by_teammate |= repo.tree(new) & story.ledger.dropped
         _check_commits(story, old, new, "--squash" in options)
     if new != old or run.succeeded:  # A merge that is killed lands all of the work or none.
         wanted, excused = _wanted_of(story, names, run.output)

@@ -20,6 +20,8 @@ def edit(story, author, folder):
     path = story.random.choice(existing)
     if kind == "rename":
         story.tell(f"{author} renames {path} to {fresh}")
+        if author != "user":
+            story.ledger.kept_by_teammate |= tokens_in(files[path])
         story.box.write(folder / fresh, files[path])
         (folder / path).unlink()
     elif kind == "delete":

@@ -8,7 +8,8 @@ with that change. These are the only exemptions:
 - What the user dropped may become unreachable, unless a teammate wrote it in a worktree that is still there.
 - A teammate's work need not land again if the user committed on top of it and then dropped both. It must stay
   reachable. Work whose merge the user only undid must land again.
-- A token that was overwritten or dropped may come back if a teammate kept it in resolving a conflict.
+- A token that was overwritten or dropped may come back if a teammate kept it in resolving a conflict or moved it
+  to another file, or if a merge that says so is forced.
 - A teammate's tokens in the ignored file need not land if the command names that file. They must stay reachable.
 """
 
@@ -26,7 +27,7 @@ class Ledger:
         self.dropped_commits = set()
         self.own_commits = set()  # those that the user made without tmuxteam
         self.abandoned = set()  # what the user built on and then dropped
-        self.kept_in_conflict = set()
+        self.kept_by_teammate = set()
 
     def new_token(self, author, replaces=()):
         self._serial += 1
@@ -46,7 +47,7 @@ class Ledger:
         return {token for token, later in self.successors.items() if later}
 
     def dropped_by_author(self):
-        return {token for token in self.dropped if token.startswith("<user-")} - self.kept_in_conflict
+        return {token for token in self.dropped if token.startswith("<user-")} - self.kept_by_teammate
 
     def _is_held(self, token, present):
         return token in present or any(self._is_held(later, present) for later in self.successors[token])
@@ -62,7 +63,7 @@ class Ledger:
     def must_not_revive(self, place, before, after):
         back = (after - before) & self.dropped_by_author()
         assert not back, f"{place} has {sorted(back)} again, which the user dropped"
-        stale = self._overwritten_in(after) - self._overwritten_in(before) - self.kept_in_conflict
+        stale = self._overwritten_in(after) - self._overwritten_in(before) - self.kept_by_teammate
         assert not stale, f"{place} has {sorted(stale)}, and also the change that removed it"
 
     def _overwritten_in(self, tokens):

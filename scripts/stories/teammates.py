@@ -88,7 +88,7 @@ def resolve(story, name):
     for path, text in files_in(folder).items():
         if path in conflicts:
             story.box.write(folder / path, MARKER.sub("", text))
-            story.ledger.kept_in_conflict |= tokens_in(text)
+            story.ledger.kept_by_teammate |= tokens_in(text)
     # Git overwrites an ignored file without asking, and here that is the teammate's own doing.
     story.ledger.work[name] -= story.ledger.secrets - repo.reachable()
     return merged or _commit_all(story, name)

@@ -228,3 +228,14 @@ def test_a_deletion_lands_though_the_user_amended_the_squash_that_added_the_file
     finish(box, alice, final="2")
     box.run("merge", "--squash")
     assert tracked(box) == {"final", "kept", "shared"}
+
+
+def test_undone_work_lands_though_an_earlier_teammate_has_it_in_its_history(box):
+    alice, bob = start(box, "alice", "bob")
+    finish(box, bob, b="1")
+    box.run("merge")
+    box.run("sync")
+    box.git("reset", "--hard", "HEAD~1")
+    finish(box, alice, a="1")
+    box.run("merge")
+    assert {"a", "b"} <= tracked(box)

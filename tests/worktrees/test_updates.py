@@ -47,6 +47,7 @@ def test_a_task_that_is_claimed_after_a_merge_starts_with_it(box, options):
     assert not box.run("task", "claim", "--as", "bob").stderr
     assert (bob / "shared").read_text() == "three\n"
     finish(box, bob, shared="four\n")
+    commit(box, meanwhile="x")
     box.run("merge", *options)
     assert (box.project / "shared").read_text() == "four\n" and "c" in tracked(box)
 
@@ -129,3 +130,14 @@ def test_the_dashboard_shows_the_diff_on_a_key(box):
 def test_commands_in_a_worktree_mean_its_team(box):
     [alice] = start(box, "alice")
     assert box.json("diff", cwd=alice)["team"] == "t"
+
+
+def test_a_worktree_that_was_made_anew_gets_its_members_own_earlier_work(box):
+    [alice] = start(box, "alice")
+    first = finish(box, alice, a="1")
+    box.run("stop")
+    box.run("merge", "--to", "review")
+    box.run("resume")
+    box.run("task", "add", "next", "--after", first)
+    box.run("task", "claim", "--as", "alice")
+    assert (alice / "a").exists()

@@ -15,11 +15,16 @@ class Landing(Record):
     commit: str
     tips: dict[str, list[str]]  # the commits whose work it holds, by teammate
     at: float
+    bridge: str = ""  # a commit on no branch, with this one's files and with it and the tips as parents
+
+    @property
+    def all_tips(self) -> list[str]:
+        return [tip for tips in self.tips.values() for tip in tips]
 
 
 class Landings(Record):
     landings: list[Landing] = []
-    given: list[str] = []  # the user's commits that went into a worktree after it was made
+    given: list[str] = []  # the user's commits that went into a worktree, besides its base
     version: Literal[1] = 1
 
 

@@ -77,8 +77,7 @@ def take_over(team: Team, name: str, task: Task) -> list[str]:
     member = roster.find(name)
     sources = _sources(team, task)
     if member and is_made(team, member):
-        others = [earlier for earlier in sources if earlier.owner != name]
-        return list(map(valid_unicode, _update_worktree(team, member, others)))
+        return list(map(valid_unicode, _update_worktree(team, member, sources)))
     notes = []
     for earlier in sources:
         author = roster.find(earlier.owner or "")

@@ -18,6 +18,7 @@ from tmuxteam.worktrees import furnishings, own_code, submodules
 from tmuxteam.worktrees.checkouts import OUR_BRANCHES, current_branch, has_changes, target_tip
 from tmuxteam.worktrees.commits import branch_tip
 from tmuxteam.worktrees.dependencies import link_dependencies
+from tmuxteam.worktrees.history import record_given
 from tmuxteam.worktrees.own_code_limits import limits
 from tmuxteam.worktrees.removal import NEW_BRANCH, discard_unfinished, register_lock
 from tmuxteam.worktrees.scripts import run_script
@@ -153,6 +154,8 @@ class Builder:
             marker.touch()
             arguments = [worktree.path, worktree.branch]
         else:
+            if worktree.base:  # its earlier work is unmerged again if the user undoes the merge
+                record_given(self._team, worktree.base)
             worktree.base = target_tip(self._project, worktree)
             with self._team.edit_member(member.name) as recorded:
                 recorded.worktree = worktree

@@ -25,10 +25,22 @@ class Line(NamedTuple):
     is_undone: bool = False  # it landed once, and the user took it off their branch
 
 
-class MergedLines(NamedTuple):
-    commit: str
-    conflicting: Line | None = None
-    files: list[str] = []  # in which it conflicts
+class Partial(NamedTuple):
+    """Where a merge of several lines has got to."""
+
+    onto: str  # the user's commit that it began with
+    commit: str  # it has the files so far
+    taken: frozenset[str] = frozenset()  # the commits whose changes are in them
+
+    @classmethod
+    def at(cls, onto: str) -> "Partial":
+        return cls(onto, onto)
+
+
+class LineConflict(NamedTuple):
+    line: Line
+    files: list[str]
+    counterpart: str
 
 
 class History:
@@ -67,8 +79,17 @@ class History:
 
     def landed_in(self, holders: list[str]) -> list[str]:
         """The teammates' commits whose work these commits hold, with or without its history."""
-        landed = [tip for landing in self.landings_in(holders) for tips in landing.tips.values() for tip in tips]
-        return existing(self.project, landed)
+        landings = self.landings_in(holders)
+        return existing(self.project, [commit for each in landings for commit in (each.bridge, *each.all_tips)])
+
+    def bridged(self, head: str) -> str:
+        """The same files, in a commit that tells git which teammates' commits they hold as a squash."""
+        project = self.project
+        squashes = [
+            each for each in self.landings_in([head]) if commits_in(project, existing(project, each.all_tips), [head])
+        ]
+        bridges = [bridge_of(project, landing) for landing in squashes]
+        return make_commit(project, tree_of(project, head), [head, *bridges], "Note the work that came as a squash")
 
     def new_lines(self, member: Member, tips: list[str], holders: list[str]) -> list[Line]:
         """The work at these tips of a member that the holders lack, oldest first."""
@@ -97,9 +118,7 @@ class History:
 
     def _before(self, undone: list[str]) -> list[str]:
         """Those of the user's commits that have none of this work, as it is or as a squash."""
-        squashes = [
-            each.commit for each in self.landings if any(set(undone) & set(tips) for tips in each.tips.values())
-        ]
+        squashes = [each.commit for each in self.landings if not set(undone).isdisjoint(each.all_tips)]
         work = set(undone + squashes)
         floor = [f"{undone[0]}^@"]  # its parents: nothing older need be read
         return [each for each in self._users_own if work.isdisjoint(commits_in(self.project, [each], floor))]
@@ -113,7 +132,7 @@ class History:
 
     def dropped_in(self, line: Line, onto: str) -> list[str]:
         """The user's own commits in a line that they have taken off their branch."""
-        in_line = set(commits_in(self.project, [line.tip], [onto, *line.settled]))
+        in_line = set(self._commits_of(line, onto))
         landings = {landing.commit for landing in self.landings}
         return [commit for commit in self._users_own if commit in in_line and commit not in landings]
 
@@ -122,27 +141,37 @@ class History:
         entries = reflog(self.project, member.worktree.branch)
         return [entry.commit for entry in entries if entry.action.startswith(("commit", "cherry-pick", "revert"))]
 
-    def counterpart(self, line: Line, onto: str) -> str:
+    def counterpart(self, line: Line, so_far: Partial) -> str:
         """What to merge a line with so that only its new work counts.
 
-        That is `onto` itself, or else a stand-in with the same files whose history has the line's settled part too.
+        That is the user's commit itself, or else a stand-in with the files so far. Its history has the line's settled
+        part and what has been taken of the line already. The history of the lines so far would not do, since they can
+        have a commit whose changes were left out.
         """
-        bases = git(self.project, "merge-base", "--all", line.tip, onto, *line.settled, may_be_no=True).split()
-        missing = sorted(base for base in bases if not holds(self.project, [onto], base))
-        if not missing:
+        project = self.project
+        onto = so_far.onto
+        shared = []
+        if so_far.taken:
+            shared = [commit for commit in self._commits_of(line, onto) if commit in so_far.taken]
+        bases = git(project, "merge-base", "--all", line.tip, onto, *line.settled, *shared, may_be_no=True).split()
+        missing = sorted(base for base in bases if not holds(project, [onto], base))
+        if not missing and so_far.commit == onto:
             return onto
-        message = f"The files of {onto[:12]}, in place of earlier history"
-        return make_commit(self.project, tree_of(self.project, onto), [onto, *missing], message)
+        message = f"The files of {so_far.commit[:12]}, in place of earlier history"
+        return make_commit(project, tree_of(project, so_far.commit), [onto, *missing], message)
 
-    def merge_lines(self, lines: list[Line], onto: str) -> MergedLines:
-        """Merge one after the other, up to the first conflict."""
+    def _commits_of(self, line: Line, onto: str) -> list[str]:
+        return commits_in(self.project, [line.tip], [onto, *line.settled])
+
+    def merge_lines(self, lines: list[Line], so_far: Partial) -> Partial | LineConflict:
         for line in lines:
-            counterpart = self.counterpart(line, onto)
+            counterpart = self.counterpart(line, so_far)
             merged = merge_trees(self.project, counterpart, line.tip)
             if merged.conflicts:
-                return MergedLines(onto, line, merged.conflicts)
-            onto = make_commit(self.project, merged.tree, [counterpart, line.tip], "Merge a teammate's work")
-        return MergedLines(onto)
+                return LineConflict(line, merged.conflicts, counterpart)
+            commit = make_commit(self.project, merged.tree, [so_far.commit, line.tip], "Merge a teammate's work")
+            so_far = Partial(so_far.onto, commit, so_far.taken.union(self._commits_of(line, so_far.onto)))
+        return so_far
 
     def start_of(self, line: Line, onto: str) -> str:
         """The commit to compare a line with, in order to see its work."""
@@ -166,6 +195,12 @@ class History:
             if folder or branch == member.worktree.target or tip not in marks:
                 found.append(tip)
         return found
+
+
+def bridge_of(project: str, landing: Landing) -> str:
+    """Every worktree gets the same commit, so a later merge finds it as their common base."""
+    parents = [landing.commit, *existing(project, landing.all_tips)]
+    return make_commit(project, tree_of(project, landing.commit), parents, "Join a squash to its work")
 
 
 def record_given(team: Team, commit: str) -> None:

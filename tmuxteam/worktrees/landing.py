@@ -14,7 +14,7 @@ from tmuxteam.store.events import Event
 from tmuxteam.store.landings import Landing
 from tmuxteam.store.team import Team
 from tmuxteam.worktrees.commits import changed_paths, holds, make_commit, merge_trees, tree_of
-from tmuxteam.worktrees.history import History
+from tmuxteam.worktrees.history import History, bridge_of
 from tmuxteam.worktrees.rehearsal import Rehearsal, Step
 from tmuxteam.worktrees.removal import remove_spent
 from tmuxteam.worktrees.scratch import Scratch, has_identity, scratch_at
@@ -105,7 +105,9 @@ def _check_and_commit(
     for steps in groups:
         tree = _with_hooks_changes(project, rehearsed, commit, steps[-1].result)
         commit = _commit(rehearsal, options, scratch, history, steps, tree, commit)
-        landings.append(Landing(commit, {step.work.name: step.tips for step in steps}, time.time()))
+        landing = Landing(commit, {step.work.name: step.tips for step in steps}, time.time())
+        landing.bridge = bridge_of(project, landing)
+        landings.append(landing)
         rehearsed = steps[-1].result
     if options.checks and tree_of(project, commit) != tree_of(project, rehearsed):
         progress("Your git hooks changed the result, so it is checked again.")
@@ -140,7 +142,7 @@ def _commit(
         tips = list(dict.fromkeys(tip for step in steps for tip in step.tips))
         merged = [tip for tip in tips if not holds(project, [parent, *set(tips) - {tip}], tip)]
     # The user may have amended or rebased an earlier landing of this same work.
-    landed_before = {tip for landing in history.landings for tips in landing.tips.values() for tip in tips}
+    landed_before = {tip for landing in history.landings for tip in landing.all_tips}
     if tree == tree_of(project, parent) and landed_before.issuperset(merged):
         return parent
     return scratch.commit(tree, parent, merged, options.message or _message(rehearsal, history, names, bool(merged)))

@@ -12,11 +12,11 @@ from tmuxteam.store.roster import Member
 from tmuxteam.store.team import Team
 from tmuxteam.worktrees import submodules
 from tmuxteam.worktrees.checkouts import ignored_in
-from tmuxteam.worktrees.commits import changed_paths, holds, merge_trees
+from tmuxteam.worktrees.commits import changed_paths, holds
 from tmuxteam.worktrees.destination import Destination, choose_destination
 from tmuxteam.worktrees.diffs import FileChange, file_changes
 from tmuxteam.worktrees.furnishings import Furnishings
-from tmuxteam.worktrees.history import History, Line
+from tmuxteam.worktrees.history import History, Line, LineConflict, Partial
 from tmuxteam.worktrees.work import Work, read_work, side_by_side, spans, with_worktrees
 
 
@@ -48,7 +48,7 @@ class Conflict:
 class Rehearsal:
     team: Team
     destination: Destination
-    result: str
+    so_far: Partial
     force: bool
     steps: list[Step] = field(default_factory=list)
     conflicts: list[Conflict] = field(default_factory=list)
@@ -59,6 +59,11 @@ class Rehearsal:
     @property
     def names(self) -> list[str]:
         return [step.work.name for step in self.steps]
+
+    @property
+    def result(self) -> str:
+        """A commit with all that merges."""
+        return self.so_far.commit
 
     def doubt(self, sentence: str) -> None:
         """A refusal that --force lifts."""
@@ -81,7 +86,7 @@ def rehearse(team: Team, names: list[str], to: str | None, force: bool) -> Rehea
     works = side_by_side(partial(read_work, team), with_worktrees(team, names))
     unmerged = [work for work in works if spans(history, work)]
     destination = choose_destination(project, unmerged, to)
-    rehearsal = Rehearsal(team, destination, destination.onto, force)
+    rehearsal = Rehearsal(team, destination, Partial.at(destination.onto), force)
     if git(project, "config", "--type=bool", "commit.gpgSign", may_be_no=True) == "true":
         rehearsal.why_flattened = "you sign your commits"
     stashes = git(project, "stash", "list", "--no-show-signature", "--format=%gs")
@@ -127,30 +132,32 @@ def _examine(rehearsal: Rehearsal, work: Work, has_work: bool) -> None:
 
 
 def _add_step(rehearsal: Rehearsal, history: History, step: Step) -> None:
-    onto = rehearsal.destination.onto
     lines = step.lines
-    merged = history.merge_lines(lines, rehearsal.result)
-    if merged.conflicting and any(line.is_undone for line in lines):
-        lines = [history.whole_line(tip, step.lines, onto) for tip in step.work.tips]
-        merged = history.merge_lines(lines, rehearsal.result)
+    merged = history.merge_lines(lines, rehearsal.so_far)
+    if isinstance(merged, LineConflict) and merged.line.is_undone:
+        lines = [history.whole_line(tip, step.lines, rehearsal.destination.onto) for tip in step.work.tips]
+        merged = history.merge_lines(lines, rehearsal.so_far)
         rehearsal.why_flattened = f"you have rewritten earlier work of {step.work.name}"
         step.lines = [line for line in step.lines if line.is_undone] + lines
-        _check_nothing_returns(rehearsal, history, step, lines, merged.commit)
     for line in lines:
         _describe(rehearsal, history, step, line)
-    if merged.conflicting:
-        rehearsal.conflicts.append(_trace(rehearsal, history, step, merged.conflicting, merged.files))
+    if isinstance(merged, LineConflict):
+        rehearsal.conflicts.append(_trace(rehearsal, history, step, lines, merged))
     else:
+        _check_nothing_returns(rehearsal, history, step, lines, merged.commit)
         _check_fit(rehearsal, step.work, merged.commit)
         step.result = merged.commit
-        rehearsal.result = merged.commit
+        rehearsal.so_far = merged
     rehearsal.steps.append(step)
 
 
 def _check_nothing_returns(rehearsal: Rehearsal, history: History, step: Step, lines: list[Line], result: str) -> None:
+    """Work that is merged whole can have dropped commits of the user's in it."""
     project = history.project
-    changed = set(changed_paths(project, rehearsal.result, result))
     dropped = [commit for line in lines for commit in history.dropped_in(line, rehearsal.destination.onto)]
+    if not dropped:
+        return
+    changed = set(changed_paths(project, rehearsal.result, result))
     files = [path for commit in dropped for path in changed_paths(project, f"{commit}^", commit) if path in changed]
     if files:
         rehearsal.doubt(
@@ -163,7 +170,7 @@ def _describe(rehearsal: Rehearsal, history: History, step: Step, line: Line) ->
     project = history.project
     name = step.work.name
     onto = rehearsal.destination.onto
-    counterpart = history.counterpart(line, onto)
+    counterpart = history.counterpart(line, Partial.at(onto))
     options = ("--reverse", "--topo-order", "--no-commit-header", "--format=%H %s")
     entries = git(project, "rev-list", *options, line.tip, f"^{counterpart}").split("\n")
     commits = [entry.partition(" ") for entry in entries if entry]
@@ -177,21 +184,18 @@ def _describe(rehearsal: Rehearsal, history: History, step: Step, line: Line) ->
         rehearsal.why_flattened = f"a commit of {name} has a file that you ignore"
 
 
-def _trace(rehearsal: Rehearsal, history: History, step: Step, line: Line, files: list[str]) -> Conflict:
+def _trace(rehearsal: Rehearsal, history: History, step: Step, lines: list[Line], found: LineConflict) -> Conflict:
     """Find what a teammate's work conflicts with: the branch, or else the work of one who came before it."""
-    project = history.project
-    destination = rehearsal.destination
     name = step.work.name
-    counterpart = history.counterpart(line, destination.onto)
-    with_branch = merge_trees(project, counterpart, line.tip).conflicts
-    if with_branch:
-        return Conflict(name, with_branch, destination.name, "", counterpart)
-    earlier = [other for other in rehearsal.steps if other.result and not holds(project, [line.tip], other.tips[-1])]
-    sharing = [other for other in earlier if not set(files).isdisjoint(change.path for change in other.files)]
-    if earlier:
-        other = (sharing or earlier)[0]
-        return Conflict(name, files, f"the work of {other.work.name}", other.work.name, other.tips[-1])
-    return Conflict(name, files, f"its own branch {step.work.worktree.branch}", name, step.tips[0])
+    destination = rehearsal.destination
+    alone = history.merge_lines(lines, Partial.at(destination.onto))
+    if isinstance(alone, LineConflict):
+        return Conflict(name, alone.files, destination.name, "", alone.counterpart)
+    earlier = [other for other in rehearsal.steps if other.result]
+    lacking = [other for other in earlier if not holds(history.project, [found.line.tip], other.tips[-1])]
+    sharing = [other for other in lacking if not set(found.files).isdisjoint(change.path for change in other.files)]
+    other = (sharing or lacking or earlier)[0]
+    return Conflict(name, found.files, f"the work of {other.work.name}", other.work.name, other.tips[-1])
 
 
 def _check_fit(rehearsal: Rehearsal, work: Work, after: str) -> None:

@@ -21,7 +21,7 @@ from tmuxteam.worktrees.checkouts import (
 )
 from tmuxteam.worktrees.commits import changed_paths, existing, holds, make_commit, merge_trees, tree_of
 from tmuxteam.worktrees.furnishings import Furnishings
-from tmuxteam.worktrees.history import History, Line, record_given
+from tmuxteam.worktrees.history import History, Line, LineConflict, Partial, record_given
 from tmuxteam.worktrees.snapshots import Snapshot, take_snapshot, worktree_lock
 
 # What to do when work does not merge: change nothing, or leave the conflicts marked in the files.
@@ -97,9 +97,9 @@ class Updater:
     def _counterpart(self, head: str, lines: list[Line], onto: str) -> str:
         """If the user has undone a merge of the member's own work, the worktree keeps that work."""
         history = self._history
-        if any(line.is_undone for line in lines) and history.merge_lines(lines, onto).conflicting:
-            return history.counterpart(history.whole_line(head, lines, onto), onto)
-        with_undone = history.merge_lines([line for line in lines if line.is_undone], onto).commit
+        with_undone = history.merge_lines([line for line in lines if line.is_undone], Partial.at(onto))
+        if isinstance(with_undone, LineConflict):
+            return history.counterpart(history.whole_line(head, lines, onto), Partial.at(onto))
         return history.counterpart(history.settled_line(head, onto), with_undone)
 
     def take_work(self, commit: str, message: str, on_conflict: OnConflict = "leave") -> Update:
@@ -110,9 +110,9 @@ class Updater:
             # Git prunes a teammate's commit only after its squash has landed and its branch has gone.
             if not existing(self._folder, [commit]) or holds(self._folder, [snapshot.head, *landed], commit):
                 return Update("current", [], commit)
-            with_landed = self._history.counterpart(Line(commit, landed), snapshot.head)
-            if with_landed != snapshot.head:  # so that git too knows which part of it came here as a squash
-                git(self._folder, "update-ref", "HEAD", with_landed, snapshot.head)
+            came_as_squash = self._history.counterpart(Line(commit, landed), Partial.at(snapshot.head)) != snapshot.head
+            if came_as_squash:  # a part of it
+                git(self._folder, "update-ref", "HEAD", self._history.bridged(snapshot.head), snapshot.head)
                 snapshot = self._snapshot()
             return self._marked(self._merge(snapshot, commit, message, commit, may_commit=True), on_conflict)
 
