@@ -113,6 +113,8 @@ def sync(story):
             present = tokens_in(*run.after[name].files.values())
             story.ledger.must_hold(f"The synced worktree of {name}", present, main)
             stale = (present - main) & story.ledger.dropped_by_author()
+            if story.ledger.abandoned & story.ledger.work[name]:
+                continue
             assert not stale, f"The synced worktree of {name} still has {sorted(stale)}, which the user dropped"
     return run.succeeded
 

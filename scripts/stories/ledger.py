@@ -10,6 +10,9 @@ with that change. These are the only exemptions:
   reachable. Work whose merge the user only undid must land again.
 - A token that was overwritten or dropped may come back if a teammate kept it in resolving a conflict or moved it
   to another file, or if a merge that says so is forced.
+- An overwritten token may come back if the user dropped it or a change that removed it: git sees the same deletion on
+  both sides as one.
+- `sync` need not take a dropped commit out of a worktree whose own work was dropped under that commit.
 - A teammate's tokens in the ignored file need not land if the command names that file. They must stay reachable.
 """
 
@@ -64,6 +67,7 @@ class Ledger:
         back = (after - before) & self.dropped_by_author()
         assert not back, f"{place} has {sorted(back)} again, which the user dropped"
         stale = self._overwritten_in(after) - self._overwritten_in(before) - self.kept_by_teammate
+        stale = {token for token in stale if self.dropped.isdisjoint({token, *self.successors[token]})}
         assert not stale, f"{place} has {sorted(stale)}, and also the change that removed it"
 
     def _overwritten_in(self, tokens):

@@ -239,3 +239,31 @@ def test_undone_work_lands_though_an_earlier_teammate_has_it_in_its_history(box)
     finish(box, alice, a="1")
     box.run("merge")
     assert {"a", "b"} <= tracked(box)
+
+
+@pytest.mark.parametrize("options", [[], ["--squash"]])
+def test_what_the_user_deletes_after_rebasing_a_merge_stays_deleted(box, options):
+    [alice] = start(box, "alice")
+    finish(box, alice, a="1", unwanted="1")
+    box.run("merge", *options)
+    box.git("switch", "-c", "upstream", "HEAD~1")
+    commit(box, theirs="x")
+    box.git("rebase", "upstream", "main")
+    box.git("rm", "unwanted")
+    box.git("commit", "-m", "Remove it")
+    finish(box, alice, b="1")
+    box.run("merge")
+    assert tracked(box) == {"a", "b", "theirs", *FILES}
+
+
+def test_work_that_was_left_out_of_anothers_landing_does_not_count_as_landed(box):
+    alice, bob = start(box, "alice", "bob")
+    finish(box, alice, a="1")
+    box.run("merge")
+    box.run("sync")
+    box.git("reset", "--hard", "HEAD~1")
+    finish(box, bob, b="1")
+    box.run("merge", "bob")
+    assert "The worktree of alice is kept" in box.run("stop").stderr
+    box.run("merge")
+    assert {"a", "b"} <= tracked(box)

@@ -14,6 +14,7 @@ class Landing(Record):
 
     commit: str
     tips: dict[str, list[str]]  # the commits whose work it holds, by teammate
+    taken: list[str]  # every commit whose changes it has. The tips' history can also have some that were left out
     at: float
     bridge: str = ""  # a commit on no branch, with this one's files and with it and the tips as parents
 

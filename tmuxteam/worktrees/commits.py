@@ -60,6 +60,18 @@ def commits_in(project: str, tips: Iterable[str], but_not_in: Iterable[str]) -> 
     return git(project, "rev-list", "--topo-order", "--stdin", stdin=revisions).split()
 
 
+def descendants(project: str, commit: str, tips: Iterable[str]) -> set[str]:
+    """The commit, and those between it and the tips."""
+    revisions = "".join(f"{tip}\n" for tip in tips) + f"^{commit}\n"
+    return {commit, *git(project, "rev-list", "--ancestry-path", "--stdin", stdin=revisions).split()}
+
+
+def copied_to(project: str, tip: str, branch: str) -> set[str]:
+    """The commits up to a tip of which a branch has a copy with the same changes, as after a rebase."""
+    lines = git(project, "rev-list", "--cherry-mark", "--left-only", f"{tip}...{branch}").split()
+    return {line.removeprefix("=") for line in lines if line.startswith("=")}
+
+
 def reflog(project: str, branch: str) -> list[ReflogEntry]:
     """Where a branch has been, latest first. It is empty if the branch is gone, or git keeps no log of it."""
     options = ("--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%H %gd %gs")

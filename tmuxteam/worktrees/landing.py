@@ -14,7 +14,7 @@ from tmuxteam.store.events import Event
 from tmuxteam.store.landings import Landing
 from tmuxteam.store.team import Team
 from tmuxteam.worktrees.commits import changed_paths, holds, make_commit, merge_trees, tree_of
-from tmuxteam.worktrees.history import History, bridge_of
+from tmuxteam.worktrees.history import History, bridge_of, record_given
 from tmuxteam.worktrees.rehearsal import Rehearsal, Step
 from tmuxteam.worktrees.removal import remove_spent
 from tmuxteam.worktrees.scratch import Scratch, has_identity, scratch_at
@@ -55,6 +55,7 @@ def land(rehearsal: Rehearsal, options: MergeOptions, progress: Progress) -> Lan
     except EXPECTED as error:
         raise TeamError(f"Nothing was merged. {explain(error)}") from None
     commit = landings[-1].commit
+    record_given(team, rehearsal.destination.onto)  # it reaches the worktrees with what lands on it
     with team.landings.edit() as record:
         record.landings += landings
     rehearsal.destination.move_to(commit)
@@ -105,7 +106,8 @@ def _check_and_commit(
     for steps in groups:
         tree = _with_hooks_changes(project, rehearsed, commit, steps[-1].result)
         commit = _commit(rehearsal, options, scratch, history, steps, tree, commit)
-        landing = Landing(commit, {step.work.name: step.tips for step in steps}, time.time())
+        taken = sorted({each for step in steps for each in step.taken})
+        landing = Landing(commit, {step.work.name: step.tips for step in steps}, taken, time.time())
         landing.bridge = bridge_of(project, landing)
         landings.append(landing)
         rehearsed = steps[-1].result

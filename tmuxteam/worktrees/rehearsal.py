@@ -16,7 +16,8 @@ from tmuxteam.worktrees.commits import changed_paths, holds
 from tmuxteam.worktrees.destination import Destination, choose_destination
 from tmuxteam.worktrees.diffs import FileChange, file_changes
 from tmuxteam.worktrees.furnishings import Furnishings
-from tmuxteam.worktrees.history import History, Line, LineConflict, Partial
+from tmuxteam.worktrees.history import History
+from tmuxteam.worktrees.lines import Line, LineConflict, Partial, commits_of, counterpart_of, merge_lines, start_of
 from tmuxteam.worktrees.work import Work, read_work, side_by_side, spans, with_worktrees
 
 
@@ -29,6 +30,7 @@ class Step:
     commits: list[str] = field(default_factory=list)  # a line for each
     files: list[FileChange] = field(default_factory=list)
     result: str = ""  # a commit with this part and those before it, or "" at a conflict
+    taken: set[str] = field(default_factory=set)  # the commits whose changes it brings
 
     @property
     def tips(self) -> list[str]:
@@ -90,6 +92,7 @@ def rehearse(team: Team, names: list[str], to: str | None, force: bool) -> Rehea
     if git(project, "config", "--type=bool", "commit.gpgSign", may_be_no=True) == "true":
         rehearsal.why_flattened = "you sign your commits"
     stashes = git(project, "stash", "list", "--no-show-signature", "--format=%gs")
+    steps = []
     for work in works:
         lines = []
         if to or work in unmerged:
@@ -100,7 +103,9 @@ def rehearse(team: Team, names: list[str], to: str | None, force: bool) -> Rehea
                 f"{work.name} has put work in git's stash, which is not merged. See `git stash list`."
             )
         if lines:
-            _add_step(rehearsal, history, Step(work, lines))
+            steps.append(Step(work, lines))
+    for step in sorted(steps, key=lambda step: history.first_landed(step.lines)):
+        _add_step(rehearsal, history, step)
     obstacle = destination.obstacle(rehearsal.result)
     if obstacle:
         rehearsal.refusals.append(obstacle)
@@ -133,10 +138,10 @@ def _examine(rehearsal: Rehearsal, work: Work, has_work: bool) -> None:
 
 def _add_step(rehearsal: Rehearsal, history: History, step: Step) -> None:
     lines = step.lines
-    merged = history.merge_lines(lines, rehearsal.so_far)
+    merged = merge_lines(history.project, lines, rehearsal.so_far)
     if isinstance(merged, LineConflict) and merged.line.is_undone:
         lines = [history.whole_line(tip, step.lines, rehearsal.destination.onto) for tip in step.work.tips]
-        merged = history.merge_lines(lines, rehearsal.so_far)
+        merged = merge_lines(history.project, lines, rehearsal.so_far)
         rehearsal.why_flattened = f"you have rewritten earlier work of {step.work.name}"
         step.lines = [line for line in step.lines if line.is_undone] + lines
     for line in lines:
@@ -147,6 +152,10 @@ def _add_step(rehearsal: Rehearsal, history: History, step: Step) -> None:
         _check_nothing_returns(rehearsal, history, step, lines, merged.commit)
         _check_fit(rehearsal, step.work, merged.commit)
         step.result = merged.commit
+        step.taken = {
+            *step.tips,
+            *(commit for line in lines for commit in commits_of(history.project, line, merged.onto)),
+        }
         rehearsal.so_far = merged
     rehearsal.steps.append(step)
 
@@ -170,12 +179,12 @@ def _describe(rehearsal: Rehearsal, history: History, step: Step, line: Line) ->
     project = history.project
     name = step.work.name
     onto = rehearsal.destination.onto
-    counterpart = history.counterpart(line, Partial.at(onto))
+    counterpart = counterpart_of(history.project, line, Partial.at(onto))
     options = ("--reverse", "--topo-order", "--no-commit-header", "--format=%H %s")
     entries = git(project, "rev-list", *options, line.tip, f"^{counterpart}").split("\n")
     commits = [entry.partition(" ") for entry in entries if entry]
     step.commits += [f"{commit[:8]} {subject}" for commit, _, subject in commits]
-    step.files += file_changes(project, history.start_of(line, onto), line.tip)
+    step.files += file_changes(project, start_of(history.project, line, onto), line.tip)
     if counterpart != onto:
         rehearsal.why_flattened = f"{name} started from commits that {rehearsal.destination.name} does not have"
     new_files = ("--stdin", "-r", "-c", "-z", "--name-only", "--no-commit-id", "--diff-filter=A")
@@ -188,7 +197,7 @@ def _trace(rehearsal: Rehearsal, history: History, step: Step, lines: list[Line]
     """Find what a teammate's work conflicts with: the branch, or else the work of one who came before it."""
     name = step.work.name
     destination = rehearsal.destination
-    alone = history.merge_lines(lines, Partial.at(destination.onto))
+    alone = merge_lines(history.project, lines, Partial.at(destination.onto))
     if isinstance(alone, LineConflict):
         return Conflict(name, alone.files, destination.name, "", alone.counterpart)
     earlier = [other for other in rehearsal.steps if other.result]

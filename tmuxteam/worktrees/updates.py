@@ -21,7 +21,8 @@ from tmuxteam.worktrees.checkouts import (
 )
 from tmuxteam.worktrees.commits import changed_paths, existing, holds, make_commit, merge_trees, tree_of
 from tmuxteam.worktrees.furnishings import Furnishings
-from tmuxteam.worktrees.history import History, Line, LineConflict, Partial, record_given
+from tmuxteam.worktrees.history import History, record_given
+from tmuxteam.worktrees.lines import Line, LineConflict, Partial, counterpart_of, merge_lines
 from tmuxteam.worktrees.snapshots import Snapshot, take_snapshot, worktree_lock
 
 # What to do when work does not merge: change nothing, or leave the conflicts marked in the files.
@@ -97,10 +98,10 @@ class Updater:
     def _counterpart(self, head: str, lines: list[Line], onto: str) -> str:
         """If the user has undone a merge of the member's own work, the worktree keeps that work."""
         history = self._history
-        with_undone = history.merge_lines([line for line in lines if line.is_undone], Partial.at(onto))
+        with_undone = merge_lines(history.project, [line for line in lines if line.is_undone], Partial.at(onto))
         if isinstance(with_undone, LineConflict):
-            return history.counterpart(history.whole_line(head, lines, onto), Partial.at(onto))
-        return history.counterpart(history.settled_line(head, onto), with_undone)
+            return counterpart_of(history.project, history.whole_line(head, lines, onto), Partial.at(onto))
+        return counterpart_of(history.project, history.settled_line(head, onto), with_undone)
 
     def take_work(self, commit: str, message: str, on_conflict: OnConflict = "leave") -> Update:
         """Bring in another member's commit, unless its work is here already."""
@@ -110,7 +111,9 @@ class Updater:
             # Git prunes a teammate's commit only after its squash has landed and its branch has gone.
             if not existing(self._folder, [commit]) or holds(self._folder, [snapshot.head, *landed], commit):
                 return Update("current", [], commit)
-            came_as_squash = self._history.counterpart(Line(commit, landed), Partial.at(snapshot.head)) != snapshot.head
+            came_as_squash = (
+                counterpart_of(self._history.project, Line(commit, landed), Partial.at(snapshot.head)) != snapshot.head
+            )
             if came_as_squash:  # a part of it
                 git(self._folder, "update-ref", "HEAD", self._history.bridged(snapshot.head), snapshot.head)
                 snapshot = self._snapshot()

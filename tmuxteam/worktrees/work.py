@@ -14,6 +14,7 @@ from tmuxteam.store.team import Team
 from tmuxteam.worktrees.checkouts import target_tip
 from tmuxteam.worktrees.commits import branch_tip, changed_paths, holds
 from tmuxteam.worktrees.history import History
+from tmuxteam.worktrees.lines import start_of
 from tmuxteam.worktrees.snapshots import Snapshot, is_made, take_snapshot
 
 MOST_AT_ONCE = 16
@@ -76,7 +77,9 @@ def read_work(team: Team, member: Member) -> Work:
 def spans(history: History, work: Work) -> list[tuple[str, str]]:
     """The first and last commit to compare, for each line of work that is not merged."""
     onto = target_tip(history.project, work.worktree)
-    return [(history.start_of(line, onto), line.tip) for line in history.new_lines(work.member, work.tips, [onto])]
+    return [
+        (start_of(history.project, line, onto), line.tip) for line in history.new_lines(work.member, work.tips, [onto])
+    ]
 
 
 def changed_files(team: Team, member: Member) -> list[str]:
