@@ -1,6 +1,6 @@
 """Kill tmuxteam at a chosen call of git, so that a seed kills at the same point every time.
 
-Worktrees are made and removed side by side. There, in a team of several, the threads decide which call is the nth.
+Worktrees are handled side by side, so in a team of several the threads decide which call is the nth.
 """
 
 import subprocess
@@ -50,7 +50,7 @@ class Plan(NamedTuple):
 
 
 def plan_kill(story, command):
-    if command not in CALLS or not story.chance(0.35):
+    if not story.has_kills or command not in CALLS or not story.chance(0.35):
         return None
     call, most = story.random.choice(list(CALLS[command].items()))
     if call == "any":

@@ -34,9 +34,10 @@ class Run:
 
 
 class Story:
-    def __init__(self, box, seed):
+    def __init__(self, box, seed, has_kills=True):
         self.box = box
         self.seed = seed
+        self.has_kills = has_kills  # of commands, in mid-run
         self.random = random.Random(seed)
         self.repo = Repository(box)
         self.ledger = Ledger()

@@ -10,7 +10,7 @@ import pytest
 from tests.box import until
 from tmuxteam.demo.server import call, reply
 from tmuxteam.worktrees import own_code
-from tmuxteam.worktrees.dependencies import link_dependencies
+from tmuxteam.worktrees.dependencies import ignored_entries, link_dependencies
 from tmuxteam.worktrees.own_code_limits import limits
 
 IGNORED = ".venv\nnode_modules\n__pycache__\nbuild\n_version.py\n*.so\n*.log\n/vendor\ndist\n"
@@ -66,7 +66,7 @@ def site(box):
 def checkout(box, name="alice"):
     folder = box.folder / name
     box.git("worktree", "add", "-q", "--detach", folder)
-    link_dependencies(str(box.project), str(folder))
+    link_dependencies(str(box.project), str(folder), ignored_entries(str(box.project)))
     assert box.git("status", "--porcelain", cwd=folder) == ""
     box.write(folder / "src/shop/__init__.py", f"WHO = '{name}'\n")
     return folder

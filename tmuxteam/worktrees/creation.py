@@ -17,7 +17,7 @@ from tmuxteam.store.team import Team
 from tmuxteam.worktrees import furnishings, own_code, submodules
 from tmuxteam.worktrees.checkouts import OUR_BRANCHES, current_branch, has_changes, target_tip
 from tmuxteam.worktrees.commits import branch_tip
-from tmuxteam.worktrees.dependencies import link_dependencies
+from tmuxteam.worktrees.dependencies import ignored_entries, link_dependencies
 from tmuxteam.worktrees.history import record_given
 from tmuxteam.worktrees.own_code_limits import limits
 from tmuxteam.worktrees.removal import NEW_BRANCH, discard_unfinished, register_lock
@@ -105,12 +105,13 @@ class Builder:
             return {}
         self._progress(f"Making {count(len(missing), 'worktree')}.")
         copied = furnishings.to_copy(self._project)
+        ignored = ignored_entries(self._project)
         workers = max((os.cpu_count() or 1) // len(missing), 1)
         failures: dict[str, str] = {}
 
         def make(member: Member) -> None:
             try:
-                self._make(member, copied, workers)
+                self._make(member, copied, ignored, workers)
             except EXPECTED as error:
                 if not self._failed.is_set():  # or this one was only stopped for it
                     failures[member.name] = explain(error)
@@ -123,7 +124,7 @@ class Builder:
             raise TeamError(next(iter(failures.values())))
         return failures
 
-    def _make(self, member: Member, copied: list[str], workers: int) -> None:
+    def _make(self, member: Member, copied: list[str], ignored: list[str], workers: int) -> None:
         worktree = member.worktree
         assert worktree
         if self._gives_up(member):
@@ -134,14 +135,15 @@ class Builder:
         except (GitError, OSError) as error:
             raise TeamError(f"The worktree of {member.name} could not be made: {explain(error)}") from None
         Path(member.cwd).mkdir(parents=True, exist_ok=True)
+        placed = furnishings.Furnishings(self._team, member.name, worktree.path)
         if worktree.setup:
             env = own_code.setup_environment(self._project, worktree.path, self._env_of(member))
             folder = folder_in(self._team, worktree.path)
             gives_up = partial(self._gives_up, member)
             run_script(f"The setup of {member.name}", worktree.setup, folder, env, self._progress, gives_up)
-        else:
-            link_dependencies(self._project, worktree.path)
-        furnishings.Furnishings(self._team, member.name, worktree.path).record()
+            placed.record("--others", "--modified")
+        elif link_dependencies(self._project, worktree.path, ignored) or copied:
+            placed.record("--others")  # to find modified files, git would read most of a fresh checkout again
         unfinished_marker(self._team, member.name).unlink()
 
     def _gives_up(self, member: Member) -> bool:

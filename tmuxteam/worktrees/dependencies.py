@@ -5,7 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
-from tmuxteam.base.git import git
+from tmuxteam.base.git import git, git_paths
 from tmuxteam.base.paths import real_path
 
 COMPILED = (".so", ".dylib")
@@ -13,12 +13,18 @@ COMPILED = (".so", ".dylib")
 SHIM_TARGET = re.compile(rb'"\$basedir/(\.\./[^"]+)"')
 
 
-def link_dependencies(project: str, folder: str) -> None:
-    """Git ignores all that this creates, and removing `folder` removes only links and copies."""
+def ignored_entries(project: str) -> list[str]:
+    return git_paths(project, "ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
+
+
+def link_dependencies(project: str, folder: str, ignored: list[str]) -> bool:
+    """Git ignores all that this creates, and removing `folder` removes only links and copies.
+
+    `ignored` are the project's `ignored_entries`. Returns whether the folder has any of them now.
+    """
     mirror = _Mirror(real_path(Path(project)), real_path(Path(folder)))
-    listed = git(project, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
     copied = []
-    for name in listed.split("\0")[:-1]:
+    for name in ignored:
         source = mirror.project / name
         target = mirror.checkout / name
         if os.path.lexists(target) or not target.parent.is_dir() or not source.exists():
@@ -33,6 +39,7 @@ def link_dependencies(project: str, folder: str) -> None:
         for name in git(folder, "ls-files", "-z", "--others", "--exclude-standard").split("\0"):
             if name in copied:
                 (mirror.checkout / name).unlink()
+    return any(os.path.lexists(mirror.checkout / name) for name in ignored)
 
 
 def _is_in_package(path: Path, project: Path) -> bool:

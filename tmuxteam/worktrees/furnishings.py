@@ -73,9 +73,9 @@ class Furnishings:
         self._file = team.file_of(name, "furnishings.json")
         self._signatures = load(self._file, dict[bytes, Signature]) or {}  # bytes, since a name need not be UTF-8
 
-    def record(self) -> None:
-        """Take everything in the worktree that is not committed for a furnishing."""
-        paths = git_paths(self._folder, "ls-files", "--others", "--modified", "--exclude-standard")
+    def record(self, *kinds: str) -> None:
+        """Take the ignored files, and those that these options of `git ls-files` list, for furnishings."""
+        paths = git_paths(self._folder, "ls-files", *kinds, "--exclude-standard")
         self._signatures = {os.fsencode(path): self._signature(path) for path in paths + _ignored_files(self._folder)}
         save(self._file, self._signatures)
 

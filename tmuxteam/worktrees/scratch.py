@@ -15,7 +15,7 @@ from tmuxteam.worktrees import furnishings, own_code
 from tmuxteam.worktrees.checkouts import checkouts_of, git_folder, ignored_in
 from tmuxteam.worktrees.commits import changed_paths
 from tmuxteam.worktrees.creation import check_out, folder_in
-from tmuxteam.worktrees.dependencies import link_dependencies
+from tmuxteam.worktrees.dependencies import ignored_entries, link_dependencies
 from tmuxteam.worktrees.removal import delete_scratch, register_lock, scratch_branches, scratch_folder, scratch_lock
 from tmuxteam.worktrees.scripts import run_script
 from tmuxteam.worktrees.user_hooks import UserHooks
@@ -40,7 +40,7 @@ class Scratch:
             env = own_code.setup_environment(self._project, self.folder, os.environ)
             run_script("The setup", setup, folder_in(self._team, self.folder), env, self._progress)
         else:
-            link_dependencies(self._project, self.folder)
+            link_dependencies(self._project, self.folder, ignored_entries(self._project))
 
     def check(self, commands: list[str]) -> None:
         """Run each command on the last commit."""
