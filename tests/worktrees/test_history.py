@@ -267,3 +267,15 @@ def test_work_that_was_left_out_of_anothers_landing_does_not_count_as_landed(box
     assert "The worktree of alice is kept" in box.run("stop").stderr
     box.run("merge")
     assert {"a", "b"} <= tracked(box)
+
+
+def test_work_whose_rebased_copy_the_user_drops_is_unmerged_again(box):
+    [alice] = start(box, "alice")
+    finish(box, alice, a="1")
+    box.run("merge", "--squash")
+    box.run("sync")
+    box.git("commit", "--amend", "-m", "My own words")
+    box.run("sync")
+    box.git("reset", "--hard", "HEAD~1")
+    box.run("merge")
+    assert "a" in tracked(box)

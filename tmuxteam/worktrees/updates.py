@@ -19,7 +19,7 @@ from tmuxteam.worktrees.checkouts import (
     rehearse_checkout,
     target_tip,
 )
-from tmuxteam.worktrees.commits import changed_paths, existing, holds, make_commit, merge_trees, tree_of
+from tmuxteam.worktrees.commits import changed_paths, commits_in, existing, holds, make_commit, merge_trees, tree_of
 from tmuxteam.worktrees.furnishings import Furnishings
 from tmuxteam.worktrees.history import History, record_given
 from tmuxteam.worktrees.lines import Line, LineConflict, Partial, counterpart_of, merge_lines
@@ -86,7 +86,9 @@ class Updater:
                 return Update("current", [], onto)
             record_given(self._team, onto)
             lines = history.new_lines(self._member, [head], [onto])
-            if not lines and history.is_spent(self._member, [head]):
+            # A landing that the user has rebased stays in its history, since they may yet drop the copy.
+            rebased = set(commits_in(self._folder, [head], [onto])) & {each.commit for each in history.landings}
+            if not lines and not rebased and history.is_spent(self._member, [head]):
                 moved = self._move(head, onto, onto)
                 if moved.state == "updated":
                     return moved
